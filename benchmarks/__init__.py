@@ -1,0 +1,1 @@
+"""Speed and quality measurements. docs/benchmarks.md has the method and the results."""

@@ -1,0 +1,111 @@
+"""Indexing and searching beside a peer, as whole commands with prepared models.
+
+python -m benchmarks.speed DATA --peer RCLIP --peer-index ITS_DATABASE
+"""
+
+import argparse
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.measure import MODEL, PROTOLENS, Cost, header, in_turns, row, run
+
+BARE_WALK = """
+import os, sys
+for folder, _, names in os.walk(sys.argv[1]):
+    for name in names:
+        os.stat(os.path.join(folder, name))
+"""
+
+
+def distinct_copies(sources: list[Path], folder: Path, count: int) -> Path:
+    """Bytes after a JPEG's end change its hash and nothing else, so every copy is embedded."""
+    folder.mkdir()
+    for number, source in zip(range(count), itertools.cycle(sources)):
+        (folder / f"{number:06}.jpg").write_bytes(source.read_bytes() + b"%d" % number)
+    return folder
+
+
+def twelve_megapixels(sources: list[Path], folder: Path) -> list[Path]:
+    """Camera files tiled out to 4000×3000, which keeps their detail, at camera quality."""
+    folder.mkdir()
+    for source in sources:
+        with Image.open(source) as image:
+            canvas = Image.new("RGB", (4000, 3000))
+            for corner in itertools.product((0, image.width), (0, image.height)):
+                canvas.paste(image, corner)
+            canvas.save(folder / source.name, quality=93, subsampling=1, exif=image.getexif())
+    return sorted(folder.iterdir())
+
+
+def compare(arguments: argparse.Namespace, work: Path) -> None:
+    library = work / "library"
+    ours = [PROTOLENS, "--library", library]
+
+    def index(folder: Path) -> Cost:
+        shutil.rmtree(library, ignore_errors=True)
+        return run([*ours, "index", folder, "--model", MODEL])
+
+    def peer_index(folder: Path) -> Cost:
+        arguments.peer_index.unlink(missing_ok=True)
+        return run([arguments.peer, "a dog"], folder)
+
+    def report(work: str, mine: Cost, peer: Cost) -> None:
+        speed, memory = peer.seconds / mine.seconds, mine.megabytes / peer.megabytes
+        costs = (f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in (mine, peer))
+        row(work, *costs, f"{speed:.2f}×", f"{memory:.2f}")
+
+    photos = sorted((arguments.data / "imagenet/images").iterdir())
+    camera = twelve_megapixels(sorted((arguments.data / "camera").iterdir()), work / "large")
+    index(distinct_copies(photos, work / "warm-up", 16))
+    header("Work", "Protolens", "Peer", "Speed", "Memory")
+    for name, sources, count in (("JPEGs of 12 MP", camera, 200), ("photos", photos, 1000)):
+        folder = distinct_copies(sources, work / str(count), count)
+        costs = in_turns(arguments.repeats, partial(index, folder), partial(peer_index, folder))
+        report(f"Index {count:,} {name}", *costs)
+    costs = in_turns(
+        9,
+        lambda: run([*ours, "search", "a dog on a beach"]),
+        lambda: run([arguments.peer, "a dog on a beach", "--no-indexing"], folder),
+    )
+    report("Search 1,000", *costs)
+
+
+def rescan(work: Path, count: int = 100_000) -> None:
+    """The files share one content: a rescan never opens them, so that makes no difference."""
+    Image.new("RGB", (8, 8)).save(work / "one.jpg")
+    content = (work / "one.jpg").read_bytes()
+    for number in range(count):
+        folder = work / "tree" / f"{number // 5000:02}" / f"{number // 250:03}"
+        os.makedirs(folder, exist_ok=True)
+        (folder / f"IMG_{number:06}.jpg").write_bytes(content)
+    index = [PROTOLENS, "index", work / "tree", "--library", work / "rescan", "--model", MODEL]
+    run(index)
+    walk = [sys.executable, "-c", BARE_WALK, work / "tree"]
+    mine, bare = in_turns(7, partial(run, index), partial(run, walk))
+    header("Work", "Protolens", "Bare walk", "Time")
+    ratio = f"{mine.seconds / bare.seconds:.2f}×"
+    row(f"Rescan {count:,}", f"{mine.seconds:.2f} s", f"{bare.seconds:.2f} s", ratio)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds imagenet/images and camera")
+    parser.add_argument("--peer", help="rclip's command; without it only the rescan is timed")
+    parser.add_argument("--peer-index", type=Path, help="the peer's database, which is deleted")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        if arguments.peer:
+            compare(arguments, Path(work))
+        rescan(Path(work))
+
+
+if __name__ == "__main__":
+    main()

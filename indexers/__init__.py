@@ -1,0 +1,1 @@
+"""Files to pixels to vectors to neighbours."""

@@ -1,0 +1,158 @@
+"""Which files still need reading, and storing what was found in them."""
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from indexers import identity
+from indexers.catalog import listings
+from indexers.catalog.database import Database, under
+
+_JOB = "folder, name, size, modified, changed"
+
+
+class Job(NamedTuple):
+    """A file to read, as the scan saw it."""
+
+    folder: bytes
+    name: bytes
+    size: int
+    modified: int
+    changed: int
+
+
+@dataclass
+class Outcome:
+    """What reading gave. A file whose content is already stored has only its `hash`."""
+
+    job: Job
+    hash: bytes | None = None
+    size: tuple[int, int] | None = None
+    taken: str | None = None
+    sketch: bytes | None = None
+    vector: bytes | None = None
+    problem: str | None = None
+    try_again: bool = False
+
+
+def unread(database: Database, folder: bytes) -> list[Job]:
+    """Files under `folder` that are new or have changed."""
+    sql = f"""SELECT {_JOB} FROM files INDEXED BY files_unread
+        WHERE unread AND present AND folder >= ? AND folder < ?"""
+    return list(map(Job._make, database.rows(sql, under(folder))))
+
+
+def without_vector(database: Database, encoder: str, folder: bytes) -> list[Job]:
+    """Files under `folder` that have been read, though not for this encoder."""
+    vectors = database.value("SELECT count(*) FROM vectors WHERE encoder = ?", [encoder])
+    if vectors == database.value("SELECT count(*) FROM pictures"):
+        return []
+    sql = f"""SELECT {_JOB} FROM files WHERE folder >= ? AND folder < ?
+        AND present AND picture IS NOT NULL AND size IS NOT NULL AND NOT EXISTS
+            (SELECT 1 FROM vectors WHERE encoder = ? AND vectors.picture = files.picture)"""
+    return list(map(Job._make, database.rows(sql, [*under(folder), encoder])))
+
+
+def problems(database: Database, folder: bytes) -> list[tuple[bytes, str]]:
+    """The path and the reason for each file under `folder` that could not be read."""
+    rows = database.rows(
+        """SELECT folder, name, problem FROM files INDEXED BY files_with_problem
+        WHERE problem IS NOT NULL AND present AND folder >= ? AND folder < ?""",
+        under(folder),
+    )
+    return [(folder + name, problem) for folder, name, problem in rows]
+
+
+def known(database: Database, encoder: str, content_hash: bytes) -> tuple[bool, bool]:
+    """Whether this content's pixels have been seen, and whether it has a vector."""
+    rows = database.rows(
+        """SELECT width IS NOT NULL,
+            EXISTS (SELECT 1 FROM vectors WHERE picture = pictures.id AND encoder = ?)
+        FROM pictures WHERE hash = ?""",
+        [encoder, content_hash],
+    )
+    return (bool(rows[0][0]), bool(rows[0][1])) if rows else (False, False)
+
+
+def picture_id(database: Database, content_hash: bytes) -> int:
+    """The picture with this content, which is added if it is new."""
+    return database.value(
+        "SELECT id FROM pictures WHERE hash = ?", [content_hash]
+    ) or database.value("INSERT INTO pictures (hash) VALUES (?) RETURNING id", [content_hash])
+
+
+def add_vector(database: Database, encoder: str, picture: int, vector: bytes) -> bool:
+    """Store a vector, unless the picture has one from this encoder."""
+    sql = "INSERT OR IGNORE INTO vectors (encoder, picture, vector) VALUES (?, ?, ?) RETURNING id"
+    return bool(database.rows(sql, [encoder, picture, vector]))
+
+
+def store(database: Database, encoder: str, outcomes: list[Outcome]) -> None:
+    """Store outcomes together, so that a file never points to half a picture."""
+    revisited = []
+    with database.transaction():
+        for outcome in outcomes:
+            picture = None if outcome.problem else _store_picture(database, encoder, outcome)
+            # If another run has scanned a newer state of the file, this matches nothing.
+            where = f"WHERE ({_JOB}) = (?, ?, ?, ?, ?)"
+            held, previous = (
+                database.rows(f"SELECT picture, previous FROM files {where}", outcome.job)
+                or [(None, None)]
+            )[0]
+            # An unplugged drive must not cost a file the vectors that other encoders gave it.
+            if outcome.try_again and held:
+                continue
+            previous = previous or held
+            database.rows(
+                f"UPDATE files SET picture = ?, problem = ?, unread = ?, previous = ? {where}",
+                [picture, outcome.problem, outcome.try_again, None if picture else previous,
+                 *outcome.job],
+            )  # fmt: skip
+            if picture and previous not in (None, picture):
+                _carry_labels(database, previous, picture)
+            if picture and outcome.vector is None:
+                revisited.append(picture)
+        _retire_old_paths(database, revisited)
+
+
+def _store_picture(database: Database, encoder: str, outcome: Outcome) -> int:
+    assert outcome.hash
+    picture = picture_id(database, outcome.hash)
+    if outcome.size:
+        sql = "UPDATE pictures SET taken = ?, width = ?, height = ? WHERE id = ?"
+        database.rows(sql, [outcome.taken, *outcome.size, picture])
+        database.rows("INSERT OR IGNORE INTO sketches VALUES (?, ?)", [picture, outcome.sketch])
+    if outcome.vector:
+        add_vector(database, encoder, picture, outcome.vector)
+    return picture
+
+
+def _carry_labels(database: Database, old: int, new: int) -> None:
+    """A file that was edited in place keeps its labels. One that was replaced does not."""
+    labelled = "SELECT 1 FROM labels WHERE picture = ? AND source = 'person' LIMIT 1"
+    pair = database.rows(
+        "SELECT sketch, taken FROM sketches JOIN pictures ON id = picture WHERE id IN (?, ?)",
+        [old, new],
+    )
+    if len(pair) < 2 or database.value(labelled, [new]):
+        return
+    (one, one_taken), (other, other_taken) = pair
+    another_shot = one_taken and other_taken and one_taken != other_taken
+    if not another_shot and identity.is_near_copy(one, other):
+        database.rows(
+            """INSERT OR IGNORE INTO labels
+            SELECT ?, label_set, role, source, label, applies, confidence
+            FROM labels WHERE picture = ?""",
+            [new, old],
+        )
+
+
+def _retire_old_paths(database: Database, pictures: list[int]) -> None:
+    """Known content at a new path may have moved from a folder that nobody will scan again."""
+    gone = []
+    for picture in set(pictures):
+        # A few copies are enough to look at: thousands of one file would make this quadratic.
+        sql = "SELECT folder, name FROM files WHERE picture = ? AND present LIMIT 16"
+        paths = database.rows(sql, [picture])
+        gone += [(folder, name) for folder, name in paths if not os.path.exists(folder + name)]
+    listings.mark_absent(database, gone)

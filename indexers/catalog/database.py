@@ -1,0 +1,139 @@
+"""Opening the SQLite file, and reading and writing it from any thread or process."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from indexers.catalog import schema
+from indexers.errors import LibraryError
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+FILE_NAME = "catalog.sqlite"
+_WAIT_SECONDS = 60
+_ADVICE = {
+    "SQLITE_FULL": "the disk is full. Free some space and run the command again",
+    "SQLITE_IOERR": "the disk is full or failing. Free some space and run the command again",
+    "SQLITE_BUSY": "another program keeps it locked. Try again when that has finished",
+    "SQLITE_READONLY": "it is read-only. Make its folder writable",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check the folder's permissions",
+    "SQLITE_CORRUPT": "it is damaged. Restore it from a backup, or index into a new library",
+    "SQLITE_NOTADB": "it is not a library, or is damaged. Choose another library folder",
+}
+
+
+class Database:
+    """One connection. Readers never wait for writers, and writers take turns."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise LibraryError(f"Cannot make a library at {folder}: {error.strerror}.") from error
+        with self._guard():
+            self._connection = sqlite3.connect(
+                folder / FILE_NAME, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._set_up()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Run one statement, and return its rows."""
+        with self._guard():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def many(self, sql: str, rows: Iterable[Parameters]) -> int:
+        """Run one statement for each row, and count what changed."""
+        with self.transaction():
+            return self._connection.executemany(sql, rows).rowcount
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Everything in the block is stored, or none of it. Blocks may nest."""
+        with self._guard():
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._connection.commit()
+            finally:
+                self._connection.rollback()
+
+    def setting(self, name: str) -> str | None:
+        return self.value("SELECT value FROM settings WHERE name = ?", [name])
+
+    def set_setting(self, name: str, value: str) -> None:
+        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, value])
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error as error:
+                kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+                cause = _ADVICE.get(kind, str(error).rstrip("."))
+                raise LibraryError(f"Cannot use {self.folder / FILE_NAME}: {cause}.") from error
+
+    def _set_up(self) -> None:
+        if not self.value("SELECT count(*) FROM sqlite_schema"):
+            self._create()
+        if self.value("PRAGMA application_id") != schema.APPLICATION_ID:
+            raise LibraryError(f"{self.folder / FILE_NAME} is not a Protolens library.")
+        if (version := self.value("PRAGMA user_version")) > schema.VERSION:
+            raise LibraryError(
+                f"The library at {self.folder} has format {version}, and this Protolens reads up "
+                f"to format {schema.VERSION}. Upgrade Protolens."
+            )
+        self.rows("PRAGMA foreign_keys = ON")
+
+    def _create(self) -> None:
+        # With the usual 4 kB page, a 2 kB vector would get a page to itself.
+        self.rows("PRAGMA page_size = 16384")
+        # Of two processes that switch a new file to WAL at once, one fails without waiting.
+        for attempts_left in reversed(range(100)):
+            try:
+                self.rows("PRAGMA journal_mode = WAL")
+                break
+            except LibraryError as error:
+                if not attempts_left or _ADVICE["SQLITE_BUSY"] not in str(error):
+                    raise
+                time.sleep(0.05)
+        with self.transaction():
+            if not self.value("SELECT count(*) FROM sqlite_schema"):
+                for statement in schema.STATEMENTS:
+                    self.rows(statement)
+                self.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+                self.rows(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def under(folder: bytes) -> tuple[bytes, bytes]:
+    """Bounds for `folder >= ? AND folder < ?`. Unlike LIKE, they give no character a meaning.
+
+    Everything lies under the empty prefix.
+    """
+    return folder, folder[:-1] + bytes([folder[-1] + 1]) if folder else b"\xff"
+
+
+def id_list(numbers: Iterable[int]) -> str:
+    """Any count of numbers as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    return f"[{','.join(map(str, numbers))}]"

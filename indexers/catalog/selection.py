@@ -1,0 +1,89 @@
+"""Choosing present files by folder, date and label."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from indexers.catalog.database import Database, id_list, under
+
+_DATE = "coalesce(taken, datetime(modified / 1000000000, 'unixepoch', 'localtime'))"
+_COLUMNS = f"picture, folder, name, {_DATE}, taken IS NOT NULL"
+_JOINED = "files JOIN pictures ON pictures.id = picture"
+
+
+class File(NamedTuple):
+    """`date` is when the picture was taken if `dated_by_camera`, and else the file's time."""
+
+    picture: int
+    folder: bytes
+    name: bytes
+    date: str | None
+    dated_by_camera: bool
+
+    @property
+    def path(self) -> bytes:
+        return self.folder + self.name
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Files under any of `folders`, dated from `after` up to but not including `before`."""
+
+    folders: tuple[bytes, ...] = ()
+    after: str | None = None
+    before: str | None = None
+
+    def clause(self) -> tuple[str, list[Any]]:
+        """A condition on `files` joined with `pictures`, and its parameters."""
+        conditions = ["present"]
+        parameters: list[Any] = []
+        if self.folders:
+            ranges = " OR ".join(["folder >= ? AND folder < ?"] * len(self.folders))
+            conditions.append(f"({ranges})")
+            parameters += [bound for folder in self.folders for bound in under(folder)]
+        for comparison, moment in ((">=", self.after), ("<", self.before)):
+            if moment:
+                conditions.append(f"{_DATE} {comparison} ?")
+                parameters.append(moment)
+        return " AND ".join(conditions), parameters
+
+
+def files(database: Database, selection: Selection) -> list[File]:
+    """Every selected file, in order of path."""
+    where, parameters = selection.clause()
+    sql = f"SELECT {_COLUMNS} FROM {_JOINED} WHERE {where} ORDER BY folder, name"
+    return list(map(File._make, database.rows(sql, parameters)))
+
+
+def pictures(database: Database, selection: Selection) -> list[int]:
+    """Every picture that has a selected file."""
+    where, parameters = selection.clause()
+    sql = f"SELECT DISTINCT picture FROM {_JOINED} WHERE {where}"
+    return [row[0] for row in database.rows(sql, parameters)]
+
+
+def newest(database: Database, selection: Selection, count: int) -> list[int]:
+    """The `count` latest of those pictures."""
+    where, parameters = selection.clause()
+    sql = f"""SELECT picture FROM {_JOINED} WHERE {where}
+        GROUP BY picture ORDER BY max({_DATE}) DESC, picture LIMIT ?"""
+    return [row[0] for row in database.rows(sql, [*parameters, count])]
+
+
+def files_of(database: Database, selection: Selection, wanted: Iterable[int]) -> list[File]:
+    """The selected files of some pictures, in order of path."""
+    where, parameters = selection.clause()
+    sql = f"""SELECT {_COLUMNS} FROM json_each(?) AS wanted
+        CROSS JOIN files INDEXED BY files_of_picture ON picture = wanted.value
+        JOIN pictures ON pictures.id = picture WHERE {where} ORDER BY folder, name"""
+    return list(map(File._make, database.rows(sql, [id_list(wanted), *parameters])))
+
+
+def namesakes(database: Database, selection: Selection, file: File) -> list[File]:
+    """The selected files beside `file` whose names differ from its own only in the ending."""
+    where, parameters = selection.clause()
+    stem = file.name.rpartition(b".")[0] + b"."
+    sql = f"""SELECT {_COLUMNS} FROM {_JOINED}
+        WHERE folder = ? AND name >= ? AND name < ? AND name != ? AND {where}"""
+    rows = database.rows(sql, [file.folder, *under(stem), file.name, *parameters])
+    return [File._make(row) for row in rows if b"." not in row[2][len(stem) :]]

@@ -1,0 +1,78 @@
+"""PNG and TIFF that Pillow would cut to 8 bits, or cannot read."""
+
+import logging
+import struct
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from indexers.decode import exif, pillow, raw, samples
+from indexers.decode.frame import Frame, Request
+from indexers.errors import PictureError
+
+# Without a handler, their remarks on files that they read well would be printed, with no file name.
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+def decode_png(file: BinaryIO, request: Request) -> Frame:
+    """Pillow for 8 bits; libpng for 16, and for a damaged text chunk, which stops Pillow."""
+    width, height, depth = struct.unpack(">16xIIB", file.read(25))
+    if depth <= 8:
+        with suppress(OSError, SyntaxError, ValueError):
+            return pillow.decode(file, request)
+    import imagecodecs
+
+    request.admit(width, height, 16)
+    file.seek(0)
+    frame = Frame(samples.to_image(imagecodecs.png_decode(file.read())), (width, height))
+    with suppress(OSError, SyntaxError, ValueError):
+        header = Image.open(file, formats=["PNG"]).info
+        frame.profile = header.get("icc_profile")
+        frame.orientation, frame.taken = exif.from_block(header.get("exif", b""))
+    return frame
+
+
+def decode_tiff(file: BinaryIO, request: Request) -> Frame:
+    """The first page; or the real picture, where this is a camera RAW under another name."""
+    import tifffile
+
+    with tifffile.TiffFile(file, name="picture") as tiff:
+        page = tiff.pages.first
+        if page.is_dng or (page.is_reduced and page.subifds):
+            with suppress(PictureError):
+                return raw.decode(file, request)
+        if np.max(page.bitspersample) <= 8 and page.samplesperpixel <= 4:
+            with suppress(OSError):
+                return pillow.decode(file, request)
+        size = page.imagewidth, page.imagelength
+        request.admit(*size, page.samplesperpixel * page.dtype.itemsize + 8)
+        details = page.tags.valueof("ExifTag", {})
+        return Frame(
+            _page_image(page),
+            size,
+            int(page.tags.valueof("Orientation", 1)),
+            exif.parse_time(details.get("DateTimeOriginal")),
+            page.iccprofile,
+        )
+
+
+def _page_image(page: Any) -> Image.Image:
+    # Unsqueezed, the axes are: separate planes, depth, rows, columns, interleaved bands.
+    stored = page.asarray(squeeze=False)[:, 0]
+    values = np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+    kind = getattr(page.photometric, "name", "")
+    if kind == "PALETTE":
+        values = page.colormap.T[values[..., 0]]
+    elif kind == "MINISWHITE":
+        values = 255 - samples.to_bytes(values[..., :1])
+    elif kind in ("SEPARATED", "CIELAB"):
+        mode, bands = ("CMYK", 4) if kind == "SEPARATED" else ("LAB", 3)
+        high_bytes = values[..., :bands] >> (8 * values.itemsize - 8)
+        return samples.from_bytes(mode, high_bytes.astype(np.uint8))
+    extra = [getattr(meaning, "name", "") for meaning in page.extrasamples[:1]]
+    colours = 3 if values.shape[2] >= 3 else 1
+    has_alpha = values.shape[2] == colours + 1 and extra in (["ASSOCALPHA"], ["UNASSALPHA"])
+    return samples.to_image(values, alpha=has_alpha, premultiplied=extra == ["ASSOCALPHA"])

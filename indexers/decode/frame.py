@@ -1,0 +1,73 @@
+"""What decoders hand back, and the limits that they share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from indexers.errors import PictureError
+
+MAX_PIXELS = 500_000_000
+# Pillow's own guard refuses panoramas at 179 megapixels.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# Memory that all threads together may fill with full-size pixels. A larger picture goes alone.
+_SHARED_BYTES = 400_000_000
+_room = threading.Condition()
+_in_use = 0
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An upright RGB image, perhaps reduced; `size` is its full width and height."""
+
+    image: Image.Image
+    size: tuple[int, int]
+    taken: str | None = None
+
+
+@dataclass
+class Frame:
+    """Pixels as a decoder gives them: in any mode, and not yet turned."""
+
+    image: Image.Image
+    size: tuple[int, int]
+    orientation: int = 1
+    taken: str | None = None
+    profile: bytes | None = None
+    hdr_coding: tuple[int, int] | None = None
+
+
+@dataclass
+class Request:
+    """One picture being decoded. Its shorter side may be reduced, but not below `side`."""
+
+    side: int | None
+    held: ExitStack = field(default_factory=ExitStack)
+
+    def admit(self, width: int, height: int, bytes_per_pixel: float) -> None:
+        """Refuse an oversized picture, or wait until there is memory for it."""
+        if width * height > MAX_PIXELS or width * height * bytes_per_pixel > 16 * MAX_PIXELS:
+            raise PictureError(
+                f"{width}×{height} is too large: the limit is {MAX_PIXELS // 10**6} megapixels "
+                f"and {16 * MAX_PIXELS // 10**9} GB of decoded pixels"
+            )
+        self.held.close()
+        self.held.enter_context(_reserve(int(width * height * bytes_per_pixel)))
+
+
+@contextmanager
+def _reserve(amount: int) -> Iterator[None]:
+    global _in_use
+    with _room:
+        _room.wait_for(lambda: _in_use == 0 or _in_use + amount <= _SHARED_BYTES)
+        _in_use += amount
+    try:
+        yield
+    finally:
+        with _room:
+            _in_use -= amount
+            _room.notify_all()

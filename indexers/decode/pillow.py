@@ -1,0 +1,48 @@
+"""Everyday formats, through Pillow."""
+
+import functools
+from dataclasses import replace
+from typing import BinaryIO
+
+from PIL import Image
+
+from indexers.decode import hdr
+from indexers.decode.exif import orientation_and_time
+from indexers.decode.frame import Frame, Request
+
+# Named one by one because some of Pillow's other readers start outside programs.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "PSD")
+
+
+def decode(file: BinaryIO, request: Request, formats: tuple[str, ...] = _FORMATS) -> Frame:
+    """Decode the first frame, at reduced size where the format can."""
+    image = Image.open(file, formats=formats)
+    stored_size = image.size
+    if request.side:
+        image.draft(None, (request.side, request.side))
+    reduced = image.size != stored_size
+    # Only a baseline JPEG is reduced without holding the whole picture in some form.
+    streams = reduced and not image.info.get("progressive")
+    request.admit(*stored_size, 4 * (image.width / stored_size[0]) ** 2 if streams else 6)
+    image.load()
+    # Read after loading: a TIFF is turned by then, and a PNG may keep EXIF behind its pixels.
+    return frame_of(image, stored_size if reduced else image.size)
+
+
+def decode_heif(file: BinaryIO, request: Request) -> Frame:
+    """Decode AVIF or HEIC, from its embedded thumbnail where that is large enough."""
+    _register_heif()
+    coding = hdr.coding(file.read(1 << 16))
+    return replace(decode(file, request, ("AVIF", "HEIF")), hdr_coding=coding)
+
+
+def frame_of(image: Image.Image, size: tuple[int, int]) -> Frame:
+    """A loaded image with its metadata."""
+    return Frame(image, size, *orientation_and_time(image.getexif), image.info.get("icc_profile"))
+
+
+@functools.cache
+def _register_heif() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()

@@ -1,0 +1,80 @@
+"""The graph's layers in int8, written as quantise and dequantise nodes that OpenVINO fuses."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from indexers.encoders.calibration import Statistics
+from indexers.encoders.graph import FloatLayers, Node, floats, integers
+from indexers.encoders.runtime import ops
+
+_MID_GREY = 115
+
+
+class Int8Layers(FloatLayers):
+    """Weights have a scale for each output, and inputs a scale for each token.
+
+    A token's scale is its own largest value, so no range is fixed by calibration and no picture
+    affects another. Layers in `keep_float`, as (block, name), stay in float.
+    """
+
+    def __init__(self, statistics: Statistics, keep_float: Collection[tuple[int, str]]) -> None:
+        self._statistics = statistics
+        self._keep_float = keep_float
+
+    def patches(self, pixels: Node, weight: np.ndarray) -> tuple[Node, np.ndarray | float]:
+        scale = _row_scale(weight.reshape(len(weight), -1), 126)
+        steps = _round_with_diffusion(weight / scale[..., None, None]).reshape(len(weight), -1)
+        exact = ops.fake_quantize(pixels, floats(0), floats(255), floats(0), floats(255), 256)
+        error = weight.reshape(steps.shape) - steps * scale
+        return _multiply(exact, steps, scale), _MID_GREY * error.sum(axis=1)
+
+    def linear(self, block: int, name: str, x: Node, weight: np.ndarray, bias: np.ndarray) -> Node:
+        if (block, name) in self._keep_float:
+            return super().linear(block, name, x, weight, bias)
+        mean, variance = self._statistics[block, name]
+        # After the activation most values are near zero already, and a shift would spoil that.
+        shift = np.zeros_like(mean) if name == "down" else mean
+        # SmoothQuant with alpha 0.5, on root mean squares: unlike maxima, those of generated
+        # pictures carry over to real ones.
+        input_size = np.sqrt(variance + (mean - shift) ** 2 + 1e-8)
+        balance = np.sqrt(input_size / (np.sqrt((weight**2).mean(axis=0)) + 1e-9))
+        scale = _row_scale(weight * balance, 127)
+        steps = np.round(weight * balance / scale)
+        # The bias undoes the shift, and what rounding the weights does to the mean input.
+        bias = bias + weight @ mean - (steps * scale / balance) @ (mean - shift)
+
+        x = ops.multiply(x, floats(1 / balance))
+        if shift.any():
+            x = ops.add(x, floats(-shift / balance))
+        largest = ops.maximum(ops.reduce_max(ops.absolute(x), integers(-1), True), floats(1e-6))
+        x = ops.multiply(x, ops.divide(floats(1), largest))
+        low, high = floats(-128 / 127), floats(1)
+        product = _multiply(ops.fake_quantize(x, low, high, low, high, 256), steps, scale)
+        return ops.add(ops.multiply(product, largest), floats(bias))
+
+
+def _row_scale(weight: np.ndarray, steps: int) -> np.ndarray:
+    return np.abs(weight).max(axis=1, keepdims=True) / steps + 1e-12
+
+
+def _multiply(x: Node, steps: np.ndarray, scale: np.ndarray) -> Node:
+    weight = ops.convert(ops.constant(steps.astype(np.int8)), np.float32)
+    return ops.matmul(x, ops.multiply(weight, floats(scale)), False, True)
+
+
+def _round_with_diffusion(filters: np.ndarray) -> np.ndarray:
+    """Round (n, side, side, 3) filters, passing each error on to the neighbouring weights.
+
+    Neighbouring pixels are alike, so these errors cancel where plainly rounded ones add up.
+    """
+    filters = filters.astype(np.float64)
+    side = filters.shape[1]
+    for row, column in np.ndindex(side, side):
+        rounded = filters[:, row, column].round().clip(-127, 127)
+        error = filters[:, row, column] - rounded
+        filters[:, row, column] = rounded
+        ahead = [cell for cell in ((row, column + 1), (row + 1, column)) if max(cell) < side]
+        for cell in ahead:
+            filters[:, *cell] += error / len(ahead)
+    return filters

@@ -1,0 +1,21 @@
+"""The errors that users can act on. Each message names the cause."""
+
+
+class ProtolensError(Exception):
+    """Base of every error that Protolens raises on purpose."""
+
+
+class InputError(ProtolensError, ValueError):
+    """An argument or an input file is not what was expected."""
+
+
+class PictureError(InputError):
+    """A file holds no picture that can be read."""
+
+
+class ModelError(ProtolensError):
+    """A model cannot be found, downloaded or run."""
+
+
+class LibraryError(ProtolensError):
+    """The stored library cannot be opened or written."""

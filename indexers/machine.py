@@ -1,0 +1,35 @@
+"""What this computer offers: folders for our files, and processor cores."""
+
+import os
+from pathlib import Path
+
+AnyPath = str | os.PathLike[str]
+
+
+def real_path(path: AnyPath) -> Path:
+    """The absolute path with `~` and links resolved."""
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def cache_folder() -> Path:
+    """Where prepared models live."""
+    if chosen := os.environ.get("PROTOLENS_CACHE"):
+        return real_path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("protolens", appauthor=False)
+
+
+def default_library() -> Path:
+    """The library used when none is named."""
+    if chosen := os.environ.get("PROTOLENS_LIBRARY"):
+        return real_path(chosen)
+    import platformdirs
+
+    return platformdirs.user_data_path("protolens", appauthor=False) / "library"
+
+
+def core_count() -> int:
+    """Threads worth running. Past 32, Python's own share of the work is the limit."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, 32)

@@ -1,0 +1,110 @@
+"""Finding picture files. Paths are bytes here, so every name survives and none is decoded."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+SEPARATOR = os.fsencode(os.sep)
+
+
+def _suffixes(names: str) -> frozenset[bytes]:
+    return frozenset(names.encode().split())
+
+
+RAW_SUFFIXES = _suffixes(
+    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 "
+    "srf srw x3f"
+)
+# What a camera writes beside a RAW.
+DEVELOPED_SUFFIXES = _suffixes("jpg jpeg heic heif hif")
+SUFFIXES = (
+    RAW_SUFFIXES
+    | DEVELOPED_SUFFIXES
+    | _suffixes("jpe jfif mpo png apng webp tif tiff bmp gif avif avifs jxl psd pbm pgm ppm pnm")
+)
+# Thumbnail stores and waste baskets of NAS boxes, Windows and zip files made on a Mac.
+_SYSTEM_FOLDERS = frozenset(
+    b"@eaDir|@Recycle|#recycle|#snapshot|$RECYCLE.BIN|System Volume Information|__MACOSX|"
+    b"lost+found".split(b"|")
+)
+
+# Name, size, modification time and status-change time. The last one reveals a file that was
+# overwritten by a tool that keeps the modification time.
+Entry = tuple[bytes, int, int, int]
+
+
+class Listing(NamedTuple):
+    """The picture files directly in one folder, whose path ends with a separator."""
+
+    folder: bytes
+    entries: list[Entry]
+
+
+def folder_key(folder: str | os.PathLike[str]) -> bytes:
+    """A folder's path as listings and the catalog spell it."""
+    return os.path.join(os.fsencode(folder), b"")
+
+
+def suffix(name: bytes) -> bytes:
+    """The lower-case ending after the last dot, or nothing."""
+    _, dot, ending = name.rpartition(b".")
+    return ending.lower() if dot else b""
+
+
+def is_ignored(name: bytes) -> bool:
+    """Whether a scan passes over a file or folder of this name."""
+    return name.startswith(b".") or name in _SYSTEM_FOLDERS
+
+
+def covers(root: bytes, folder: bytes) -> bool:
+    """Whether a scan of `root` would enter `folder`."""
+    return folder.startswith(root) and not any(
+        map(is_ignored, folder[len(root) :].split(SEPARATOR))
+    )
+
+
+def walk(root: bytes, skip: Callable[[bytes, str], None]) -> Iterator[Listing]:
+    """List every folder under `root` once; `skip` hears of what cannot be listed, and why."""
+    waiting = [root]
+    # Links wait until the real folders are done, so that a folder is known by its real name.
+    links: list[bytes] = []
+    visited: set[bytes] = set()
+    while waiting or links:
+        folder = (waiting or links).pop()
+        real = os.path.join(os.path.realpath(folder), b"")
+        if real in visited or (folder != root and root.startswith(real)):
+            skip(folder[:-1], "a link to a parent, or to a folder that is already scanned")
+            continue
+        visited.add(real)
+        try:
+            entries, folders = _list(folder, skip)
+        except OSError as error:
+            skip(folder[:-1], f"the folder cannot be read: {error.strerror}")
+            continue
+        for child in sorted(folders, key=lambda child: child.name, reverse=True):
+            (links if child.is_symlink() else waiting).append(child.path + SEPARATOR)
+        yield Listing(folder, entries)
+
+
+def _list(
+    folder: bytes, skip: Callable[[bytes, str], None]
+) -> tuple[list[Entry], list[os.DirEntry[bytes]]]:
+    entries, folders = [], []
+    with os.scandir(folder) as children:
+        for child in children:
+            name = child.name
+            try:
+                # `suffix` and `is_ignored` in line: this runs for every file of every rescan.
+                stem, _, ending = name.rpartition(b".")
+                if ending.lower() in SUFFIXES and stem and stem[0] != 46 and child.is_file():
+                    status = child.stat()
+                    entries.append((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+                elif is_ignored(name):
+                    continue
+                elif child.is_dir():
+                    folders.append(child)
+                elif child.is_symlink() and not os.path.exists(child.path):
+                    skip(child.path, "a link whose target is missing")
+            except OSError as error:
+                skip(child.path, f"cannot be read: {error.strerror}")
+    return entries, folders

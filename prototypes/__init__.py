@@ -1,0 +1,1 @@
+"""Arrays to decisions. Knows no files, pretrained models or terminal."""

@@ -1,0 +1,68 @@
+"""The `protolens` command: a thin layer over the public API."""
+
+import importlib
+import os
+import sys
+import warnings
+
+import click
+
+from retrieval import ProtolensError
+from retrieval.cli.output import printable
+
+# Each command's module, which is imported only when the command is used.
+COMMANDS = {
+    "index": "indexing",
+    "search": "searching",
+    "status": "upkeep",
+    "prune": "upkeep",
+    "export": "transfer",
+    "import": "transfer",
+    "demo": "searching",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"retrieval.cli.{COMMANDS[cmd_name]}")
+        return getattr(module, f"{cmd_name}_command")
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # The reader, such as `head`, has all that it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            click.echo("Stopped. Run the command again to go on from here.", err=True)
+            ctx.exit(130)
+        except (ProtolensError, OSError) as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="protolens")
+@click.option("--library", metavar="PATH", type=click.Path(), help="As for each command.")
+def protolens(library: str | None) -> None:
+    """Search, label and inspect pictures on your own machine.
+
+    \b
+    Example:
+      protolens search "a dog on a beach" --in ~/Pictures
+    """
+
+
+def main() -> None:
+    """Entry point."""
+    # Decoders warn of oddities in files that they go on to read well.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    # A file name that is not UTF-8 is written as the bytes that it is.
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    protolens(prog_name="protolens")

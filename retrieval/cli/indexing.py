@@ -1,0 +1,39 @@
+"""The `index` command."""
+
+import click
+
+from retrieval import Library
+from retrieval.cli.options import with_library, with_style
+from retrieval.cli.output import print_summary
+from retrieval.cli.progress import notice
+
+
+@click.command("index")
+@click.argument(
+    "folders", nargs=-1, required=True, metavar="FOLDER...", type=click.Path(readable=False)
+)
+@click.option(
+    "--encoder", multiple=True, metavar="NAME", help="clip (default) or dinov2. Repeatable."
+)
+@with_library()
+@with_style
+def index_command(
+    library: Library, folders: tuple[str, ...], encoder: tuple[str, ...], style: str
+) -> None:
+    """Embed the pictures that are new under the folders.
+
+    Stop it at any time: the next run goes on from there.
+
+    \b
+    Example:
+      protolens index ~/Pictures
+    """
+    report = library.index(folders, encoder=encoder)
+    for skipped in report.skipped:
+        notice(f"Skipped {skipped.path}: {skipped.reason}")
+    print_summary(
+        report,
+        style,
+        f"{report.embedded:,} embedded, {report.unchanged:,} unchanged, "
+        f"{report.missing:,} missing, {len(report.skipped):,} skipped",
+    )

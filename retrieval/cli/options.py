@@ -1,0 +1,66 @@
+"""Options that commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from retrieval import Library
+from retrieval.cli.progress import TerminalReporter
+
+Command = Callable[..., None]
+_LIBRARY = click.option(
+    "--library",
+    metavar="PATH",
+    type=click.Path(),
+    help="The library's folder. Default: $PROTOLENS_LIBRARY, or one in your data folder.",
+)
+_MODEL = (
+    click.option(
+        "--model",
+        metavar="NAME",
+        help="For a new library: datacomp, openai, siglip2, an open_clip ARCH/TAG or a checkpoint.",
+    ),
+    click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N."),
+    click.option("--full-precision", is_flag=True, help="Embed in float32, which is slower."),
+)
+
+
+def with_library(
+    *, models: bool = True, default: Callable[[], Any] = lambda: None
+) -> Callable[[Command], Command]:
+    """Add the options that open a library, and pass it to the command as its first argument."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(library: str | None, **arguments: Any) -> None:
+            path = library or click.get_current_context().find_root().params["library"] or default()
+            names = ("model", "device", "full_precision") if models else ()
+            settings = {name: arguments.pop(name) for name in names}
+            with (
+                TerminalReporter() as reporter,
+                Library(path, reporter=reporter, **settings) as opened,
+            ):
+                command(opened, **arguments)
+
+        decorated: Command = run
+        for option in reversed((_LIBRARY, *_MODEL) if models else (_LIBRARY,)):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def with_style(command: Command) -> Command:
+    """Add --json and --csv, and pass the choice as `style`."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+    @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+    @functools.wraps(command)
+    def run(*library: Library, as_json: bool, as_csv: bool, **arguments: Any) -> None:
+        if as_json and as_csv:
+            raise click.UsageError("Choose one of --json and --csv.")
+        command(*library, style="json" if as_json else "csv" if as_csv else "text", **arguments)
+
+    return run

@@ -1,0 +1,64 @@
+"""Printing results as a table, JSON or CSV."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+Row = dict[str, Any]
+# Control characters, and those that reorder text: in a file name, either could forge output.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def as_row(result: Any) -> Row:
+    """A result's fields. Unlike `asdict`, this copies nothing."""
+    return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def print_rows(rows: Iterable[Row], style: str, columns: Sequence[str]) -> None:
+    """JSON and CSV get every key. Text gets `columns`: aligned on a terminal, else with tabs."""
+    if style == "json":
+        import json
+
+        sys.stdout.writelines(json.dumps(row, default=_plain) + "\n" for row in rows)
+    elif style == "csv":
+        from retrieval.tables import write_csv
+
+        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
+        write_csv(sys.stdout, rows, columns)
+    else:
+        lines = [[_cell(row[column]) for column in columns] for row in rows]
+        if sys.stdout.isatty() and lines:
+            lines.insert(0, [column.replace("_", " ").upper() for column in columns])
+            widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+            lines = [["  ".join(map(str.ljust, cells, widths)).rstrip()] for cells in lines]
+        sys.stdout.writelines("\t".join(cells) + "\n" for cells in lines)
+    sys.stdout.flush()
+
+
+def print_summary(result: Any, style: str, text: str) -> None:
+    """One result: a sentence for people, or a single row for programs."""
+    if style == "text":
+        print(text, flush=True)
+    else:
+        print_rows([result if isinstance(result, dict) else as_row(result)], style, ())
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return as_row(value)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value))
+    return "-" if value is None else printable(str(value))

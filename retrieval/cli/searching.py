@@ -1,0 +1,116 @@
+"""The `search` and `demo` commands."""
+
+from typing import Any
+
+import click
+
+from indexers.machine import cache_folder
+from retrieval import Library
+from retrieval.cli.options import with_library, with_style
+from retrieval.cli.output import as_row, print_rows
+from retrieval.cli.progress import notice
+
+_DEMO_QUERIES = ("a cat", "something hot to drink", "a person in a space suit", "old money")
+
+
+@click.command("search")
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option(
+    "--like", multiple=True, metavar="PICTURE", type=click.Path(), help="An example. Repeatable."
+)
+@click.option("--not", "avoid", multiple=True, metavar="TEXT", help="What to avoid. Repeatable.")
+@click.option(
+    "--unlike",
+    multiple=True,
+    metavar="PICTURE",
+    type=click.Path(),
+    help="An example to avoid. Repeatable.",
+)
+@click.option(
+    "--in",
+    "folder",
+    multiple=True,
+    metavar="FOLDER",
+    type=click.Path(),
+    help="Only this folder, which is indexed first. Repeatable.",
+)
+@click.option("--no-scan", is_flag=True, help="Do not index the --in folder first.")
+@click.option("-k", type=int, default=10, metavar="N", help="How many hits. Default: 10.")
+@click.option("--after", metavar="DATE", help="Taken on this date or later.")
+@click.option("--before", metavar="DATE", help="Taken before this date.")
+@click.option(
+    "--sort", default="score", metavar="ORDER", help="score (default), or date: newest first."
+)
+@click.option(
+    "--encoder",
+    default="clip",
+    metavar="NAME",
+    help="clip (default), or dinov2 for examples alone.",
+)
+@click.option(
+    "--copy-to",
+    metavar="FOLDER",
+    type=click.Path(),
+    help="Copy the hits here, overwriting nothing.",
+)
+@with_library()
+@with_style
+def search_command(
+    library: Library,
+    words: tuple[str, ...],
+    no_scan: bool,
+    copy_to: str | None,
+    style: str,
+    **options: Any,
+) -> None:
+    """Find pictures by words, by example, or both.
+
+    With only filters, list the newest pictures that pass them.
+
+    \b
+    Examples:
+      protolens search "a dog on a beach" --in ~/Pictures
+      protolens search "in the snow" --like rex.jpg --not people --after 2024
+    """
+    asked = ("like", "avoid", "unlike", "folder", "after", "before")
+    if not words and not any(options[name] for name in asked):
+        raise click.UsageError("Give some words, --like PICTURE, or a filter.")
+    hits = library.search(" ".join(words) if words else None, scan=not no_scan, **options)
+    rows = [as_row(hit) for hit in hits]
+    dated = options["sort"] != "score" or options["after"] or options["before"]
+    if style == "text":
+        for row in rows:
+            row["date"] = (
+                row["date"] and f"{row['date']}{' (file)' * (row['date_source'] == 'file')}"
+            )
+    print_rows(rows, style, ["score", "date", "path"] if dated else ["score", "path"])
+    if not hits:
+        notice("Nothing matched.")
+        raise click.exceptions.Exit(1)
+    if copy_to:
+        notice(f"Copied {len(library.copy_to(hits, copy_to)):,} files to {copy_to}.")
+
+
+@click.command("demo")
+@with_library(default=lambda: cache_folder() / "demo-library")
+def demo_command(library: Library) -> None:
+    """Index a few sample photos and search them.
+
+    They go into a library of their own, unless you name one.
+
+    \b
+    Example:
+      protolens demo
+    """
+    from retrieval.samples import sample_folder
+
+    folder = sample_folder()
+    library.index(folder)
+    searches: dict[str, dict[str, Any]] = {f'"{text}"': {"text": text} for text in _DEMO_QUERIES}
+    searches["--like gravel.png"] = {"like": folder / "gravel.png"}
+    for typed, query in searches.items():
+        print(f"$ protolens search {typed} -k 3")
+        hits = library.search(**query, folder=folder, scan=False, k=3)
+        print_rows(map(as_row, hits), "text", ["score", "path"])
+        print()
+    print('Now try your own:  protolens search "a dog" --in ~/Pictures')

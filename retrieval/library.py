@@ -1,0 +1,152 @@
+"""The front door. Each job is imported when it is called, so that a command loads only its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from indexers.errors import InputError
+from indexers.machine import AnyPath, default_library, real_path
+from indexers.progress import Reporter
+from retrieval.arguments import as_list, one_of, outermost, positive
+from retrieval.workspace import Workspace
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from indexers.decode import Source
+    from retrieval.dates import When
+    from retrieval.results import Hit, ImportReport, IndexReport, PruneReport, Status
+
+Folders = AnyPath | Iterable[AnyPath]
+
+
+class Library:
+    """The pictures that have been indexed, with their vectors and labels.
+
+    `path` is the library's own folder, which is made if it is new. `model` matters only then: a
+    library keeps its model. `device` is `auto`, `cpu`, `cuda` or `cuda:N`. Threads may share one
+    Library, and processes may share its folder.
+    """
+
+    def __init__(
+        self,
+        path: AnyPath | None = None,
+        *,
+        model: str | None = None,
+        device: str = "auto",
+        full_precision: bool = False,
+        reporter: Reporter | None = None,
+    ) -> None:
+        self.path = real_path(path) if path else default_library()
+        self._workspace = Workspace(
+            self.path, model, device, full_precision, reporter or Reporter()
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the catalog. Everything has been saved already."""
+        self._workspace.database.close()
+
+    def index(self, *folders: Folders, encoder: str | Iterable[str] = "clip") -> IndexReport:
+        """Embed what is new under the folders, with one encoder or several."""
+        from retrieval import indexing
+
+        roots = outermost([folder for group in folders for folder in as_list(group)])
+        if not roots:
+            raise InputError("Name at least one folder to index.")
+        return indexing.index(self._workspace, roots, as_list(encoder) or ["clip"])
+
+    def search(
+        self,
+        text: str | Iterable[str] | None = None,
+        *,
+        like: Source | Iterable[Source] | None = None,
+        avoid: str | Iterable[str] | None = None,
+        unlike: Source | Iterable[Source] | None = None,
+        k: int = 10,
+        folder: Folders | None = None,
+        after: When | None = None,
+        before: When | None = None,
+        sort: str = "score",
+        encoder: str = "clip",
+        scan: bool = True,
+    ) -> list[Hit]:
+        """The `k` best pictures for words, example pictures or both; with neither, the newest.
+
+        `avoid` (words) and `unlike` (pictures) push results away. `folder` is indexed first unless
+        `scan` is false. Dates run from `after` up to, but not including, `before`. `sort="date"`
+        orders the same hits, newest first.
+        """
+        from retrieval import search
+        from retrieval.query import Query
+
+        query = Query(as_list(text), as_list(like), as_list(avoid), as_list(unlike))
+        return search.search(
+            self._workspace,
+            query,
+            search.Filters(as_list(folder), after, before, scan),
+            self._workspace.check_encoder(encoder),
+            positive(k, "k"),
+            one_of(sort, ("score", "date"), "sort order"),
+        )
+
+    def copy_to(self, hits: Iterable[Hit], folder: AnyPath) -> list[Path]:
+        """Copy each hit's file into a folder, overwriting nothing, and return the new paths."""
+        from retrieval.copying import Placer
+
+        placer = Placer()
+        return [placer.place(hit.path, real_path(folder)) for hit in hits]
+
+    def encode_texts(self, texts: str | Iterable[str]) -> np.ndarray:
+        """(n, dimensions) float32 unit rows in the library's picture and text space."""
+        from retrieval import encoding
+
+        return encoding.encode_texts(self._workspace, as_list(texts))
+
+    def encode_images(
+        self, images: Source | Iterable[Source], *, encoder: str = "clip"
+    ) -> np.ndarray:
+        """(n, dimensions) float32 unit rows for paths, PIL images or RGB arrays."""
+        from retrieval import encoding
+
+        return encoding.encode_images(self._workspace, as_list(images), encoder)
+
+    def status(self) -> Status:
+        """Counts of what is stored, as of the last scan."""
+        from retrieval import upkeep
+
+        return upkeep.status(self._workspace.database)
+
+    def prune(self, *, yes: bool = False, include_offline: bool = False) -> PruneReport:
+        """Forget files that the last scan did not find. Without `yes`, only say which.
+
+        Pictures that a person labelled and imported ones are spared; so are those in a folder
+        that is offline as a whole, unless `include_offline`.
+        """
+        from retrieval import upkeep
+
+        return upkeep.prune(self._workspace.database, yes, include_offline)
+
+    def export_vectors(
+        self, path: AnyPath, *, encoder: str = "clip", folder: Folders | None = None
+    ) -> int:
+        """Write an .npz with the arrays `paths` and `vectors`, and return its number of rows."""
+        from retrieval import vector_files
+
+        name = self._workspace.check_encoder(encoder)
+        return vector_files.export_vectors(
+            self._workspace, real_path(path), name, outermost(folder)
+        )
+
+    def import_vectors(self, path: AnyPath, *, encoder: str | None = None) -> ImportReport:
+        """Read such an .npz. Its rows can be searched even if their files are elsewhere."""
+        from retrieval import vector_files
+
+        return vector_files.import_vectors(self._workspace, real_path(path), encoder)

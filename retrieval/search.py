@@ -1,0 +1,101 @@
+"""The `search` job."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from indexers import neighbours, scan
+from indexers.catalog import selection
+from indexers.catalog.database import Database
+from indexers.catalog.selection import Selection
+from indexers.errors import InputError
+from indexers.machine import AnyPath
+from retrieval import indexing
+from retrieval.arguments import outermost
+from retrieval.dates import When, start_of
+from retrieval.hits import to_hits
+from retrieval.query import Query
+from retrieval.results import Hit
+from retrieval.workspace import Workspace
+
+Ranking = tuple[Sequence[int], Sequence[float | None]]
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Which pictures count, as the caller put it. With `scan`, the folders are indexed first."""
+
+    folders: list[AnyPath]
+    after: When | None
+    before: When | None
+    scan: bool
+
+    def selection(self) -> Selection:
+        after, before = start_of(self.after), start_of(self.before)
+        if after and before and after >= before:
+            raise InputError(f"No date is both after {after} and before {before}.")
+        # A folder that a scan reached through a link is stored under the link's name.
+        typed = (scan.folder_key(os.path.abspath(os.path.expanduser(f))) for f in self.folders)
+        return Selection(tuple({*outermost(self.folders), *typed}), after, before)
+
+
+def search(
+    workspace: Workspace, query: Query, filters: Filters, encoder: str, count: int, sort: str
+) -> list[Hit]:
+    """The best min(count, eligible) hits; without a query, the newest."""
+    database, chosen, roots = workspace.database, filters.selection(), outermost(filters.folders)
+    query.check(encoder)
+    if roots and filters.scan:
+        indexing.update(workspace, roots, [encoder])
+    else:
+        for root in roots:
+            indexing.check_folder(workspace, root)
+        if encoder != "clip":
+            indexing.complete(workspace, encoder, roots, read_new=False)
+    if not database.value("SELECT 1 FROM vectors LIMIT 1"):
+        workspace.reporter.notice("The library is empty. Index a folder first.")
+        return []
+    if query:
+        rank = _by_score(database, encoder, query.vector(workspace, encoder), chosen)
+    else:
+        rank = _by_date(database, chosen)
+    # Absent files, filters and RAW twins thin out a ranking, so it is deepened until it is enough.
+    depth = min(2 * count + 100, 2**40)
+    while True:
+        pictures, scores = rank(depth)
+        hits = to_hits(database, chosen, pictures, scores, count)
+        if len(hits) == count or len(pictures) < depth:
+            break
+        depth *= 4
+    if sort == "date":
+        hits.sort(key=lambda hit: hit.date or datetime.min, reverse=True)
+    return hits
+
+
+def _by_score(
+    database: Database, encoder: str, vector: np.ndarray, chosen: Selection
+) -> Callable[[int], Ranking]:
+    """Listing all eligible pictures is slow, so the first ranking tries without."""
+    eligible: list[int] | None = None
+    tried = False
+
+    def rank(depth: int) -> Ranking:
+        nonlocal eligible, tried
+        if tried and eligible is None:
+            eligible = selection.pictures(database, chosen)
+        tried = True
+        pictures, scores = neighbours.nearest(database, encoder, vector, depth, eligible)
+        return pictures.tolist(), scores.clip(-1, 1).tolist()
+
+    return rank
+
+
+def _by_date(database: Database, chosen: Selection) -> Callable[[int], Ranking]:
+    def rank(depth: int) -> Ranking:
+        pictures = selection.newest(database, chosen, depth)
+        return pictures, [None] * len(pictures)
+
+    return rank

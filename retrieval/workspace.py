@@ -1,0 +1,111 @@
+"""What every job works with: the catalog, the encoders, and someone to report to."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexers.catalog.database import Database
+from indexers.errors import InputError, ModelError
+from indexers.progress import Reporter
+
+if TYPE_CHECKING:
+    from indexers.encoders.base import Encoder
+    from indexers.encoders.prepared import Prepared
+    from indexers.encoders.text import TextEncoder
+
+
+class Workspace:
+    """Loads each model once, when it is first needed."""
+
+    def __init__(
+        self, folder: Path, model: str | None, device: str, full_precision: bool, reporter: Reporter
+    ) -> None:
+        if device not in ("auto", "cpu"):
+            from indexers.encoders.gpu import choose_device
+
+            choose_device(device)
+        if model is not None:
+            from indexers.encoders.names import full_name
+
+            model = full_name(os.fspath(model))
+        self.reporter = reporter
+        self._wanted_model = model
+        self._device = device
+        self._full_precision = full_precision
+        self._lock = threading.RLock()
+        self._encoders: dict[str, Encoder] = {}
+        self._text: TextEncoder | None = None
+        self.database = Database(folder)
+        try:
+            self.require_model(model)
+        except ModelError:
+            self.database.close()
+            raise
+
+    def require_model(self, name: str | None) -> None:
+        """Refuse to go on if vectors of the model `name` would be mixed with another's."""
+        recorded = self.database.setting("model") or self._wanted_model
+        if name and recorded and name != recorded:
+            raise ModelError(
+                f"The library at {self.database.folder} uses the model {recorded}, not {name}. "
+                "Vectors of two models cannot be compared: use another library for that model."
+            )
+
+    def clip(self, suggested: str | None = None) -> Prepared:
+        """The library's picture and text model, which the first call settles for good."""
+        from indexers.encoders import prepared
+
+        with self._lock:
+            recorded = self.database.setting("model")
+            name = recorded or self._wanted_model or suggested
+            if name:
+                model = prepared.ensure(name, self.reporter)
+            else:
+                model = prepared.default_model(self.reporter)
+            if not recorded:
+                self.database.rows(
+                    "INSERT OR IGNORE INTO settings VALUES ('model', ?)", [model.name]
+                )
+            self.require_model(self._wanted_model)
+            self.require_model(model.name)
+            return model
+
+    def check_encoder(self, name: str) -> str:
+        """The encoder's proper name, without loading it."""
+        if name.lower() not in ENCODERS:
+            raise InputError(f"No encoder is called {name!r}. Use one of: {', '.join(ENCODERS)}.")
+        return name.lower()
+
+    def encoder(self, name: str) -> Encoder:
+        name = self.check_encoder(name)
+        with self._lock:
+            if name not in self._encoders:
+                self._encoders[name] = ENCODERS[name](self)
+            return self._encoders[name]
+
+    def text_encoder(self) -> TextEncoder:
+        from indexers.encoders.text import TextEncoder
+
+        with self._lock:
+            self._text = self._text or TextEncoder(self.clip().folder)
+            return self._text
+
+    def _pretrained(self, model: Prepared) -> Encoder:
+        from indexers.encoders.pretrained import PretrainedEncoder
+
+        return PretrainedEncoder(model, self._device, self._full_precision, self.reporter)
+
+    def _dinov2(self) -> Encoder:
+        from indexers.encoders import names, prepared
+
+        return self._pretrained(prepared.ensure(names.DINOV2, self.reporter))
+
+
+ENCODERS: dict[str, Callable[[Workspace], Encoder]] = {
+    "clip": lambda workspace: workspace._pretrained(workspace.clip()),
+    "dinov2": Workspace._dinov2,
+}
