@@ -16,6 +16,7 @@ def index(workspace: Workspace, roots: list[bytes], encoders: list[str]) -> Inde
     encoders = [workspace.check_encoder(name) for name in encoders]
     for root in roots:
         check_folder(workspace, root)
+    workspace.settle_named_model()
     unlisted: list[tuple[bytes, str]] = []
     found = 0
     for root in roots:

@@ -44,7 +44,7 @@ def export_vectors(workspace: Workspace, path: Path, encoder: str, roots: list[b
             hashes=np.array([row[3] for row in rows], "S32"),
             taken=np.array([row[4] for row in rows], "S19"),
             encoder=np.array(encoder),
-            model=np.array(database.setting("model") if encoder == "clip" else ""),
+            model=np.array((encoder == "clip" and database.setting("model")) or ""),
         )
     return len(rows)
 

@@ -74,6 +74,11 @@ class Workspace:
             self.require_model(model.name)
             return model
 
+    def settle_named_model(self) -> None:
+        """A model that the caller named is recorded even if no picture needs it yet."""
+        if self._wanted_model and not self.database.setting("model"):
+            self.clip()
+
     def check_encoder(self, name: str) -> str:
         """The encoder's proper name, without loading it."""
         if name.lower() not in ENCODERS:

@@ -10,7 +10,6 @@ from PIL import Image
 
 from indexers.decode import exif, pillow, raw, samples
 from indexers.decode.frame import Frame, Request
-from indexers.errors import PictureError
 
 # Without a handler, their remarks on files that they read well would be printed, with no file name.
 for _library in ("imagecodecs", "tifffile"):
@@ -42,8 +41,7 @@ def decode_tiff(file: BinaryIO, request: Request) -> Frame:
     with tifffile.TiffFile(file, name="picture") as tiff:
         page = tiff.pages.first
         if page.is_dng or (page.is_reduced and page.subifds):
-            with suppress(PictureError):
-                return raw.decode(file, request)
+            return raw.decode(file, request)
         if np.max(page.bitspersample) <= 8 and page.samplesperpixel <= 4:
             with suppress(OSError):
                 return pillow.decode(file, request)

@@ -21,6 +21,8 @@ def decode(file: BinaryIO, request: Request) -> Frame:
 
     file.seek(0)
     _, taken = exif.from_block(file.read(_HEADER_BYTES))
+    if _is_cut(file):
+        raise PictureError("damaged or incomplete (the sensor data is cut short)")
     file.seek(0)
     try:
         with rawpy.imread(file) as sensor:
@@ -47,3 +49,16 @@ def _preview(thumbnail: Any, request: Request) -> Frame:
         return pillow.decode(io.BytesIO(thumbnail.data), request)
     image = Image.fromarray(thumbnail.data)
     return Frame(image, image.size)
+
+
+def _is_cut(file: BinaryIO) -> bool:
+    """LibRaw pads what is missing. Most RAWs are TIFFs, which say where their data ends."""
+    import tifffile
+
+    file.seek(0)
+    with suppress(Exception), tifffile.TiffFile(file, name="picture") as tiff:
+        pages = [*tiff.pages, *(tiff.pages.first.pages or ())]
+        # Some cameras overstate the length, so only a clear shortfall counts.
+        ends = (page.dataoffsets[-1] + 0.9 * page.databytecounts[-1] for page in pages)
+        return max(ends) > tiff.filehandle.size
+    return False

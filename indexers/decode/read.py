@@ -76,15 +76,10 @@ def _decoder(start: bytes, name: bytes) -> Callable[[BinaryIO, Request], Frame]:
 
 
 def _raw_or_tiff(file: BinaryIO, request: Request) -> Frame:
-    try:
+    with suppress(PictureError):
         return raw.decode(file, request)
-    except PictureError:
-        # A damaged RAW must not pass as its own thumbnail; a TIFF with the wrong ending may.
-        file.seek(0)
-        frame = deep.decode_tiff(file, request)
-        if min(frame.size) < (request.side or 0):
-            raise
-        return frame
+    file.seek(0)
+    return deep.decode_tiff(file, request)
 
 
 def _pillow_or_raw(file: BinaryIO, request: Request) -> Frame:

@@ -45,8 +45,8 @@ def to_bytes(samples: np.ndarray) -> np.ndarray:
     result = np.empty(samples.shape, np.uint8)
     for top in range(0, len(samples), _ROWS_AT_ONCE):
         rows = slice(top, top + _ROWS_AT_ONCE)
-        scaled = (samples[rows].astype(np.float32) - black) * (255 / (white - black))
-        result[rows] = np.nan_to_num(scaled).clip(0, 255).round()
+        values = np.nan_to_num(samples[rows].astype(np.float64), nan=black).clip(black, white)
+        result[rows] = ((values - black) * (255 / (white - black))).round()
     return result
 
 

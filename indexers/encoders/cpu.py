@@ -6,18 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from indexers.atomic import replacing
-from indexers.encoders import graph
+from indexers.encoders import graph, quantise
 from indexers.encoders.runtime import Runner, processor
 from indexers.encoders.transformer import Transformer
 from indexers.progress import Reporter
 from prototypes.geometry import unit_rows
 
 _PICTURES_TO_CHECK = 8
-# Healthy int8 has a mean cosine near 0.997 with full precision, and sums that saturate ruin it.
-_MEAN_COSINE, _LOWEST_COSINE = 0.99, 0.95
+# Healthy int8 has a mean cosine near 0.997 with full precision, and 0.99 on the hardest pictures.
+_MEAN_COSINE, _LOWEST_COSINE = 0.985, 0.95
 
 
 class CpuTower:
@@ -28,7 +27,7 @@ class CpuTower:
         self._reporter = reporter
         self._lock = threading.Lock()
         self._runner: Runner | None = None
-        self._record = folder / f"check-{xxhash.xxh64_hexdigest(processor().encode())}.json"
+        self._record = folder / f"check-{processor()}.json"
         self._cosines: list[float] = []
         with suppress(OSError, ValueError):
             self._cosines = json.loads(self._record.read_bytes())
@@ -61,10 +60,13 @@ class CpuTower:
 
     def _check(self, pixels: np.ndarray) -> bool:
         """Compare the two precisions, and settle on one once enough pictures have been seen."""
-        # The reference goes first, so that its weights are released before the graph is loaded.
-        expected = unit_rows(self._reference(pixels))
-        cosines = (expected * unit_rows(self._load()(pixels))).sum(axis=1)
-        self._cosines += np.nan_to_num(cosines).tolist()
+        if quantise.sums_are_exact():
+            # The reference goes first, so that its weights are released before the graph loads.
+            expected = unit_rows(self._reference(pixels))
+            cosines = (expected * unit_rows(self._load()(pixels))).sum(axis=1)
+            self._cosines += np.nan_to_num(cosines).tolist()
+        else:
+            self._cosines = [0.0] * _PICTURES_TO_CHECK
         # With a read-only cache the check is simply made again in each process.
         with suppress(OSError), replacing(self._record) as file:
             file.write(json.dumps(self._cosines).encode())

@@ -6,7 +6,7 @@ import numpy as np
 
 from indexers.encoders.calibration import Statistics
 from indexers.encoders.graph import FloatLayers, Node, floats, integers
-from indexers.encoders.runtime import ops
+from indexers.encoders.runtime import Runner, ops, ov
 
 _MID_GREY = 115
 
@@ -52,6 +52,19 @@ class Int8Layers(FloatLayers):
         low, high = floats(-128 / 127), floats(1)
         product = _multiply(ops.fake_quantize(x, low, high, low, high, 256), steps, scale)
         return ops.add(ops.multiply(product, largest), floats(bias))
+
+
+def sums_are_exact() -> bool:
+    """Whether this processor adds up int8 products in full.
+
+    Without VNNI, pairs of products are cut off at 16 bits. Ordinary photos hardly show it (their
+    cosine stays near 0.99) while smooth pictures are ruined, so it is tested on the worst case.
+    """
+    white, weight = np.full((16, 768), 255, np.uint8), np.ones((64, 16, 16, 3), np.float32)
+    pixels = ops.parameter(white.shape, np.uint8)
+    sums, _ = Int8Layers({}, ()).patches(ops.convert(pixels, np.float32), weight)
+    found = Runner(ov.Model([sums], [pixels]), full_precision=False)(white)
+    return np.allclose(found, 255 * 768, rtol=0.02)
 
 
 def _row_scale(weight: np.ndarray, steps: int) -> np.ndarray:

@@ -1,0 +1,86 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from indexers.encoders import prepared
+from indexers.encoders.names import PRESETS
+from prototypes.geometry import unit_rows
+from retrieval import Library, Reporter, workspace
+from retrieval.samples import sample_folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_folders(tmp_path_factory):
+    """Models are prepared afresh in each run, and the user's library is never touched."""
+    os.environ["PROTOLENS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["PROTOLENS_LIBRARY"] = str(tmp_path_factory.mktemp("default-library"))
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def clip(own_folders):
+    return prepared.ensure(PRESETS["openai"], Reporter())
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return shutil.copytree(sample_folder(), tmp_path / "photos")
+
+
+class Notes(Reporter):
+    def __init__(self):
+        self.notices, self.stages = [], []
+
+    def notice(self, message):
+        self.notices.append(message)
+
+    def progress(self, stage, done, total):
+        self.stages.append((stage, done, total))
+
+
+@pytest.fixture
+def notes():
+    return Notes()
+
+
+@pytest.fixture
+def library(tmp_path, clip, notes):
+    with Library(tmp_path / "library", model="openai", device="cpu", reporter=notes) as opened:
+        yield opened
+
+
+class TinyEncoder:
+    """For bookkeeping tests only: a picture's vector is its 4×4 copy."""
+
+    dimensions, side, batch = 48, 8, 3
+
+    def __init__(self):
+        self.encoded = 0
+
+    def fit(self, image):
+        return np.asarray(image.resize((4, 4)))
+
+    def encode(self, inputs):
+        self.encoded += len(inputs)
+        return unit_rows(inputs.reshape(len(inputs), -1) - 127.5)
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    encoder = TinyEncoder()
+    for name in ("clip", "dinov2"):
+        monkeypatch.setitem(workspace.ENCODERS, name, lambda _: encoder)
+    return encoder
+
+
+@pytest.fixture
+def ledger(tmp_path, tiny, notes):
+    """A library with the tiny encoder."""
+    with Library(tmp_path / "library", reporter=notes) as opened:
+        yield opened

@@ -1,0 +1,206 @@
+import json
+import os
+import platform
+import shutil
+
+import numpy as np
+import open_clip
+import pytest
+import timm
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from safetensors.torch import save_file
+
+from indexers.encoders import gpu, names, prepared
+from indexers.encoders.fit import Fit
+from indexers.encoders.tokenizer import TextTokenizer
+from prototypes.geometry import unit_rows
+from retrieval import InputError, Library, ModelError, Reporter
+from retrieval.samples import sample_folder
+from tests.making import blobs, protolens
+
+TEXTS = ["a dog", "Crème brûlée & a “quoted” 犬 😀", "it's 42,000  km\n&amp; more", "word " * 200]
+CLIP_TOKENIZER = open_clip.get_tokenizer("ViT-B-32")
+
+
+def through_torch(network, transform, paths):
+    with torch.inference_mode():
+        return unit_rows(
+            network(torch.stack([transform(Image.open(p).convert("RGB")) for p in paths]))
+        )
+
+
+def cosines(one, other):
+    return (one * unit_rows(other)).sum(axis=1)
+
+
+@pytest.fixture(scope="module")
+def paths():
+    # The rocket has a colour profile, which open_clip's preprocessing ignores.
+    return sorted(path for path in sample_folder().iterdir() if path.stem != "rocket")
+
+
+@pytest.fixture(scope="module")
+def reference(clip, paths):
+    model, _, transform = open_clip.create_model_and_transforms("ViT-B-32-quickgelu", "openai")
+    with torch.inference_mode():
+        texts = model.eval().encode_text(CLIP_TOKENIZER(TEXTS))
+    return through_torch(model.encode_image, transform, paths), texts
+
+
+def test_clip_agrees_with_open_clip(library, paths, reference):
+    agreement = cosines(library.encode_images(paths), reference[0])
+    assert agreement.mean() > 0.994
+    assert agreement.min() > 0.97
+    assert cosines(library.encode_texts(TEXTS), reference[1]).min() > 0.9999
+
+
+def test_full_precision_is_closer_still(tmp_path, paths, reference):
+    with Library(tmp_path, model="openai", device="cpu", full_precision=True) as library:
+        assert np.median(cosines(library.encode_images(paths), reference[0])) > 0.9999
+
+
+def test_dinov2_agrees_with_timm(library, paths):
+    model = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224)
+    settings = timm.data.resolve_data_config({"input_size": (3, 224, 224)}, model=model)
+    expected = through_torch(model.eval(), timm.data.create_transform(**settings), paths)
+    assert cosines(library.encode_images(paths, encoder="dinov2"), expected).mean() > 0.99
+
+
+@pytest.mark.parametrize("encoder", ["clip", "dinov2"])
+def test_a_vector_does_not_depend_on_its_batch_mates(library, paths, encoder):
+    together = library.encode_images(paths, encoder=encoder)
+    assert together.dtype == np.float32
+    np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-5)
+    np.testing.assert_array_equal(
+        library.encode_images(paths[::-1], encoder=encoder)[::-1], together
+    )
+    np.testing.assert_array_equal(library.encode_images(paths[2], encoder=encoder)[0], together[2])
+
+
+def test_the_torch_path_at_half_precision(clip, paths, reference):
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    pixels = np.stack([Fit(224)(Image.open(path).convert("RGB")) for path in paths[:1]])
+    tower = gpu.TorchTower(clip.name, device, False, Reporter())
+    assert cosines(reference[0][:1], tower(pixels)).min() > 0.999
+    assert gpu.choose_device("auto") == device
+    with pytest.raises(ModelError, match="cuda:99"):
+        gpu.choose_device("cuda:99")
+    with pytest.raises(InputError, match="tpu"):
+        gpu.choose_device("tpu")
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="limits an x86 processor")
+def test_a_processor_without_vnni_still_gives_right_vectors(tmp_path, photos, paths, reference):
+    limited = {"ONEDNN_MAX_CPU_ISA": "AVX2", "PROTOLENS_LIBRARY": str(tmp_path / "library")}
+    assert (
+        "using full precision"
+        in protolens("index", photos, "--model", "openai", env=limited).stderr
+    )
+    protolens("export", "--vectors", tmp_path / "a.npz", env=limited)
+    stored = np.load(tmp_path / "a.npz")
+    vectors = stored["vectors"][["rocket" not in path for path in stored["paths"]]]
+    assert np.median(cosines(vectors, reference[0])) > 0.9999
+
+
+def test_int8_that_disagrees_gives_way_to_full_precision(tmp_path, monkeypatch, notes):
+    monkeypatch.setenv("PROTOLENS_CACHE", str(tmp_path / "cache"))
+    folder, model, transform = checkpoint(tmp_path, PLAIN)
+    weights = prepared.ensure(names.full_name(str(folder)), notes).folder / "int8.bin"
+    weights.write_bytes(weights.read_bytes().replace(b"\x05", b"\x7f"))
+    pictures = sorted(sample_folder().glob("*.png"))
+    expected = through_torch(model.encode_image, transform, pictures)
+    for count in (2, 12, 12):
+        with Library(tmp_path / "library", model=str(folder), reporter=notes) as library:
+            assert cosines(library.encode_images(pictures[:count]), expected[:count]).min() > 0.999
+    assert len([notice for notice in notes.notices if "full precision" in notice]) == 1
+
+
+@given(st.text(max_size=40) | st.text("abcdefgh 'st.,!123", max_size=300))
+def test_tokens_equal_open_clips(clip, text):
+    tokens = TextTokenizer(clip.folder / "tokenizer.json")([text])[0]
+    assert tokens + [0] * (77 - len(tokens)) == CLIP_TOKENIZER([text])[0].tolist()
+
+
+@given(
+    st.integers(20, 400), st.integers(20, 400), st.sampled_from(["shortest", "longest", "squash"])
+)
+def test_fitting_equals_open_clips(width, height, mode):
+    image = blobs(width, (width, height))
+    transform = open_clip.image_transform(64, False, (0, 0, 0), (1, 1, 1), mode)
+    expected = transform(image).permute(1, 2, 0).numpy() * 255
+    assert np.abs(Fit(64, mode)(image) - expected).max() < 2.5
+
+
+TEXT = {"width": 64, "heads": 2, "layers": 2}
+PLAIN = {
+    "vision_cfg": {"image_size": 256, "layers": 2, "width": 128, "patch_size": 32},
+    "text_cfg": TEXT,
+}
+RESNET = {
+    "vision_cfg": {"image_size": 64, "layers": [1, 1, 1, 1], "width": 8, "patch_size": None},
+    "text_cfg": TEXT | {"ls_init_value": 0.5},
+}
+SIGLIP = {
+    "custom_text": True,
+    "vision_cfg": {
+        "image_size": 256,
+        "timm_model_name": "vit_base_patch32_siglip_256",
+        "timm_pool": "map",
+        "timm_proj": "linear",
+        "timm_model_kwargs": {"depth": 1, "embed_dim": 96},
+    },
+    "text_cfg": TEXT
+    | {
+        "context_length": 64,
+        "hf_tokenizer_name": "distilbert/distilbert-base-uncased",
+        "tokenizer_kwargs": {"clean": "canonicalize"},
+        "no_causal_mask": True,
+        "proj_bias": True,
+        "pool_type": "last",
+    },
+}
+
+
+def checkpoint(parent, config):
+    """A folder with a small model of random weights, and that model in torch."""
+    folder = parent / "model"
+    folder.mkdir()
+    stored = {"model_cfg": {"embed_dim": 32} | config, "preprocess_cfg": {"resize_mode": "squash"}}
+    (folder / "open_clip_config.json").write_text(json.dumps(stored))
+    torch.manual_seed(0)
+    model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{folder}")
+    save_file(model.state_dict(), folder / "open_clip_model.safetensors")
+    return folder, model.eval(), transform
+
+
+@pytest.mark.parametrize("config", [PLAIN, RESNET, SIGLIP], ids=["plain", "resnet", "siglip"])
+def test_other_architectures_agree_with_torch(tmp_path, config):
+    folder, model, transform = checkpoint(tmp_path, config)
+    pictures = sorted(sample_folder().glob("c*.png"))
+    name = config["text_cfg"].get("hf_tokenizer_name")
+    tokenize = open_clip.tokenizer.HFTokenizer(name, 64, "canonicalize") if name else CLIP_TOKENIZER
+    with Library(tmp_path / "library", model=str(folder)) as library, torch.inference_mode():
+        expected = through_torch(model.encode_image, transform, pictures)
+        assert cosines(library.encode_images(pictures), expected).min() > 0.998
+        assert (
+            cosines(library.encode_texts(TEXTS), model.encode_text(tokenize(TEXTS))).min() > 0.999
+        )
+        has_int8 = (prepared.folder_for(library.status().model) / "int8.xml").exists()
+    assert has_int8 == (config is PLAIN)
+
+
+def test_a_half_written_model_is_prepared_again(tmp_path):
+    name = names.full_name(str(checkpoint(tmp_path, PLAIN)[0]))
+    weights = prepared.ensure(name, Reporter()).folder / "int8.bin"
+    whole = weights.read_bytes()
+    os.truncate(weights, len(whole) // 2)
+    assert prepared.find(name) is None
+    prepared.ensure(name, Reporter())
+    assert weights.read_bytes() == whole
+    shutil.rmtree(weights.parent)
+    (tmp_path / "model/open_clip_model.safetensors").write_bytes(b"another model")
+    with pytest.raises(ModelError, match="has changed"):
+        prepared.ensure(name, Reporter())
