@@ -19,7 +19,9 @@ def decode(file: BinaryIO, request: Request, formats: tuple[str, ...] = _FORMATS
     image = Image.open(file, formats=formats)
     stored_size = image.size
     if request.side:
-        image.draft(None, (request.side, request.side))
+        # Reducing by less than 8 saves little time, so it leaves a wider margin for quality.
+        side = request.side if min(stored_size) >= 8 * request.side else request.side * 4 // 3
+        image.draft(None, (side, side))
     reduced = image.size != stored_size
     # Only a baseline JPEG is reduced without holding the whole picture in some form.
     streams = reduced and not image.info.get("progressive")

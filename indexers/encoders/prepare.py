@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from indexers.encoders import calibration, extract, graph, names, prepared, tokenizer, torch_models
+from indexers.encoders import calibration, extract, graph, prepared, tokenizer, torch_models
 from indexers.encoders.quantise import Int8Layers
 from indexers.encoders.runtime import ov
 from indexers.encoders.text import TextEncoder
@@ -21,8 +21,6 @@ from indexers.progress import Reporter
 from prototypes.geometry import unit_rows
 
 _CALIBRATION_PICTURES = 32
-# DINOv2's first MLP carries tiny signals beside large ones where a picture is flat.
-_KEEP_FLOAT = {names.DINOV2: {(0, "down")}}
 _PROBE_TEXTS = ["A photo of a dog.", "Zwei Cafés, 3 chairs_and a cat's toy!"]
 _SAME = 0.9995
 
@@ -44,7 +42,7 @@ def prepare(name: str, reporter: Reporter) -> None:
         if model.config:
             _write_text_tower(model, partial)
         reporter.progress(stage, 1, 3)
-        dimensions = _write_picture_tower(name, model, partial)
+        dimensions = _write_picture_tower(model, partial)
         reporter.progress(stage, 2, 3)
         files = [path for path in partial.rglob("*") if path.is_file()]
         for path in files:
@@ -57,13 +55,13 @@ def prepare(name: str, reporter: Reporter) -> None:
         reporter.progress(stage, 3, 3)
 
 
-def _write_picture_tower(name: str, model: TorchModel, folder: Path) -> int:
+def _write_picture_tower(model: TorchModel, folder: Path) -> int:
     pictures = calibration.dead_leaves(_CALIBRATION_PICTURES, model.fit.size)
     expected = run(PictureTower(model), pictures[:2])
     plain = extract.picture_tower(model)
     if plain and _same(plain.encode_pixels(pictures[:2]), expected):
         plain.save(folder / "picture")
-        layers = Int8Layers(calibration.measure(plain, pictures), _KEEP_FLOAT.get(name, ()))
+        layers = Int8Layers(calibration.measure(plain, pictures))
         ov.save_model(graph.build(plain, layers), folder / "int8.xml", compress_to_fp16=False)
     else:
         _trace(PictureTower(model), pictures[:2], folder / "picture.xml")

@@ -29,7 +29,7 @@ class PretrainedEncoder:
         self._tower: Callable[[np.ndarray], np.ndarray] | None = None
         self.dimensions = model.dimensions
         # A decoder's own reduction is cruder than bicubic, so it stops short of the final size.
-        self.side = self._fit.size * 5 // 4
+        self.side = self._fit.size * 3 // 2
         self.batch = 8 if self._device == "cpu" else 64
 
     def fit(self, image: Image.Image) -> np.ndarray:

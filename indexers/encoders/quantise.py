@@ -1,7 +1,5 @@
 """The graph's layers in int8, written as quantise and dequantise nodes that OpenVINO fuses."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from indexers.encoders.calibration import Statistics
@@ -9,18 +7,21 @@ from indexers.encoders.graph import FloatLayers, Node, floats, integers
 from indexers.encoders.runtime import Runner, ops, ov
 
 _MID_GREY = 115
+_QUIET = 0.05
+# The first MLP carries tiny signals beside large ones. In int8 it alone takes the worst cosine
+# below 0.97 for CLIP and below 0.85 for DINOv2.
+_KEEP_FLOAT = (0, "down")
 
 
 class Int8Layers(FloatLayers):
     """Weights have a scale for each output, and inputs a scale for each token.
 
     A token's scale is its own largest value, so no range is fixed by calibration and no picture
-    affects another. Layers in `keep_float`, as (block, name), stay in float.
+    affects another.
     """
 
-    def __init__(self, statistics: Statistics, keep_float: Collection[tuple[int, str]]) -> None:
+    def __init__(self, statistics: Statistics) -> None:
         self._statistics = statistics
-        self._keep_float = keep_float
 
     def patches(self, pixels: Node, weight: np.ndarray) -> tuple[Node, np.ndarray | float]:
         scale = _row_scale(weight.reshape(len(weight), -1), 126)
@@ -30,14 +31,16 @@ class Int8Layers(FloatLayers):
         return _multiply(exact, steps, scale), _MID_GREY * error.sum(axis=1)
 
     def linear(self, block: int, name: str, x: Node, weight: np.ndarray, bias: np.ndarray) -> Node:
-        if (block, name) in self._keep_float:
+        if (block, name) == _KEEP_FLOAT:
             return super().linear(block, name, x, weight, bias)
         mean, variance = self._statistics[block, name]
         # After the activation most values are near zero already, and a shift would spoil that.
         shift = np.zeros_like(mean) if name == "down" else mean
         # SmoothQuant with alpha 0.5, on root mean squares: unlike maxima, those of generated
         # pictures carry over to real ones.
-        input_size = np.sqrt(variance + (mean - shift) ** 2 + 1e-8)
+        power = variance + (mean - shift) ** 2
+        # A channel that those pictures never woke must not be amplified without bound.
+        input_size = np.sqrt(power + _QUIET * power.mean() + 1e-12)
         balance = np.sqrt(input_size / (np.sqrt((weight**2).mean(axis=0)) + 1e-9))
         scale = _row_scale(weight * balance, 127)
         steps = np.round(weight * balance / scale)
@@ -62,7 +65,7 @@ def sums_are_exact() -> bool:
     """
     white, weight = np.full((16, 768), 255, np.uint8), np.ones((64, 16, 16, 3), np.float32)
     pixels = ops.parameter(white.shape, np.uint8)
-    sums, _ = Int8Layers({}, ()).patches(ops.convert(pixels, np.float32), weight)
+    sums, _ = Int8Layers({}).patches(ops.convert(pixels, np.float32), weight)
     found = Runner(ov.Model([sums], [pixels]), full_precision=False)(white)
     return np.allclose(found, 255 * 768, rtol=0.02)
 
