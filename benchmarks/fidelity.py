@@ -4,7 +4,6 @@ python -m benchmarks.fidelity DATA
 """
 
 import argparse
-import csv
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +15,7 @@ import timm
 import torch
 from PIL import Image, ImageOps
 
+from benchmarks.datasets import table
 from benchmarks.measure import MODEL, header, row
 from prototypes.geometry import unit_rows
 from retrieval import Library
@@ -26,10 +26,6 @@ ARCHITECTURE = "ViT-B-32-quickgelu"
 
 def pictures_in(folder: Path) -> list[Path]:
     return sorted(p for p in folder.rglob("*.*") if p.suffix not in (".csv", ".txt"))
-
-
-def table(path: Path) -> list[list[str]]:
-    return list(csv.reader(path.read_text("utf-8").splitlines()))[1:]
 
 
 def batched(network: Callable[..., Any], prepare: Callable[..., Any], items: list[Any]) -> Any:

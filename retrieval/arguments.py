@@ -9,6 +9,8 @@ from indexers import scan
 from indexers.errors import InputError
 from indexers.machine import AnyPath, real_path
 
+Folders = AnyPath | Iterable[AnyPath]
+
 
 def as_list(value: Any) -> list[Any]:
     """None, one thing or several things, as a list. An array of pixels is one thing."""
@@ -33,7 +35,7 @@ def positive(value: int, what: str) -> int:
     return int(value)
 
 
-def outermost(folders: AnyPath | Iterable[AnyPath] | None) -> list[bytes]:
+def outermost(folders: Folders | None) -> list[bytes]:
     """The catalog's keys for folders, leaving out those that a scan of another one covers."""
     if "" in as_list(folders):
         raise InputError("A folder's name is empty. Use . for the current folder.")
@@ -46,3 +48,10 @@ def outermost(folders: AnyPath | Iterable[AnyPath] | None) -> list[bytes]:
 def to_path(stored: bytes) -> Path:
     """A path from the catalog."""
     return Path(os.fsdecode(stored))
+
+
+def to_places(paths: Iterable[AnyPath]) -> list[tuple[bytes, bytes]]:
+    """Files as the catalog knows them: (folder, name)."""
+    split = [os.path.split(os.path.expanduser(path)) for path in paths]
+    real = {folder: scan.folder_key(os.path.realpath(folder)) for folder in dict(split)}
+    return [(real[folder], os.fsencode(name)) for folder, name in split]

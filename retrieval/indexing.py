@@ -1,19 +1,20 @@
 """The `index` job: scan, embed what is new, and keep the FAISS file fresh."""
 
 import os
+from collections.abc import Sequence
 
 from indexers import faiss_file, scan
-from indexers.catalog import contents, listings
+from indexers.catalog import contents, listings, selection
 from indexers.errors import InputError
-from retrieval.arguments import to_path
+from indexers.machine import AnyPath
+from retrieval.arguments import to_path, to_places
 from retrieval.results import IndexReport, Skipped
-from retrieval.workspace import Workspace
+from retrieval.workspace import REGIONS, Workspace
 
 
-def index(workspace: Workspace, roots: list[bytes], encoders: list[str]) -> IndexReport:
+def index(workspace: Workspace, roots: list[bytes], encoders: Sequence[str]) -> IndexReport:
     """Bring the library up to date with the folders."""
     database = workspace.database
-    encoders = [workspace.check_encoder(name) for name in encoders]
     for root in roots:
         check_folder(workspace, root)
     workspace.settle_named_model()
@@ -34,10 +35,18 @@ def index(workspace: Workspace, roots: list[bytes], encoders: list[str]) -> Inde
     )
 
 
-def update(workspace: Workspace, roots: list[bytes], encoders: list[str]) -> None:
-    """Index on behalf of another job, which has no report of its own for skipped files."""
-    for skipped in index(workspace, roots, encoders).skipped:
-        workspace.reporter.notice(f"Skipped {skipped.path}: {skipped.reason}")
+def make_ready(
+    workspace: Workspace, roots: list[bytes], encoders: Sequence[str], scan: bool
+) -> None:
+    """Give another job its vectors. It has no report of its own, so skipped files are notices."""
+    if roots and scan:
+        for skipped in index(workspace, roots, encoders).skipped:
+            workspace.reporter.notice(f"Skipped {skipped.path}: {skipped.reason}")
+        return
+    for root in roots:
+        check_folder(workspace, root)
+    for encoder in encoders:
+        complete(workspace, encoder, roots, read_new=False)
 
 
 def complete(
@@ -51,14 +60,30 @@ def complete(
         for job in (contents.unread(database, root) if read_new else [])
         + contents.without_vector(database, encoder, root)
     ]
-    embedded = set()
-    if jobs:
-        from indexers.embed import embed
-
-        embedded = embed(database, encoder, workspace.encoder(encoder), jobs, workspace.reporter)
-    if jobs or read_new:
+    embedded = _embed(workspace, encoder, jobs)
+    if (jobs or read_new) and encoder != REGIONS:
         faiss_file.refresh(database, encoder)
     return embedded
+
+
+def identify(
+    workspace: Workspace, paths: Sequence[AnyPath], encoders: Sequence[str]
+) -> list[int | None]:
+    """Index single files, and give each one's picture, or None where there is none to be had."""
+    database, places = workspace.database, to_places(paths)
+    distinct = dict.fromkeys(places)
+    listings.record_files(database, distinct)
+    for encoder in encoders:
+        _embed(workspace, encoder, contents.lacking(database, encoder, distinct))
+    return selection.pictures_at(database, places)
+
+
+def _embed(workspace: Workspace, encoder: str, jobs: list[contents.Job]) -> set[contents.Job]:
+    if not jobs:
+        return set()
+    from indexers.embed import embed
+
+    return embed(workspace.database, encoder, workspace.encoder(encoder), jobs, workspace.reporter)
 
 
 def check_folder(workspace: Workspace, root: bytes) -> None:

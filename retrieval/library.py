@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Self
 from indexers.errors import InputError
 from indexers.machine import AnyPath, default_library, real_path
 from indexers.progress import Reporter
-from retrieval.arguments import as_list, one_of, outermost, positive
+from retrieval.arguments import Folders, as_list, one_of, outermost, positive
+from retrieval.labelling.methods import LabellingMethods
 from retrieval.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -19,10 +21,8 @@ if TYPE_CHECKING:
     from retrieval.dates import When
     from retrieval.results import Hit, ImportReport, IndexReport, PruneReport, Status
 
-Folders = AnyPath | Iterable[AnyPath]
 
-
-class Library:
+class Library(LabellingMethods):
     """The pictures that have been indexed, with their vectors and labels.
 
     `path` is the library's own folder, which is made if it is new. `model` matters only then: a
@@ -61,7 +61,8 @@ class Library:
         roots = outermost([folder for group in folders for folder in as_list(group)])
         if not roots:
             raise InputError("Name at least one folder to index.")
-        return indexing.index(self._workspace, roots, as_list(encoder) or ["clip"])
+        encoders = [self._workspace.check_encoder(name) for name in as_list(encoder) or ["clip"]]
+        return indexing.index(self._workspace, roots, encoders)
 
     def search(
         self,
@@ -70,10 +71,13 @@ class Library:
         like: Source | Iterable[Source] | None = None,
         avoid: str | Iterable[str] | None = None,
         unlike: Source | Iterable[Source] | None = None,
-        k: int = 10,
+        k: int | None = None,
         folder: Folders | None = None,
         after: When | None = None,
         before: When | None = None,
+        label: str | Iterable[str] | None = None,
+        label_set: str = "default",
+        relevant: bool = False,
         sort: str = "score",
         encoder: str = "clip",
         scan: bool = True,
@@ -82,7 +86,8 @@ class Library:
 
         `avoid` (words) and `unlike` (pictures) push results away. `folder` is indexed first unless
         `scan` is false. Dates run from `after` up to, but not including, `before`. `sort="date"`
-        orders the same hits, newest first.
+        orders the same hits, newest first. `label` keeps pictures with that class or tag.
+        `relevant` keeps only real matches of the words. `k` is 10 or, with `relevant`, unlimited.
         """
         from retrieval import search
         from retrieval.query import Query
@@ -91,10 +96,11 @@ class Library:
         return search.search(
             self._workspace,
             query,
-            search.Filters(as_list(folder), after, before, scan),
+            search.Filters(as_list(folder), after, before, scan, as_list(label), label_set),
             self._workspace.check_encoder(encoder),
-            positive(k, "k"),
+            (sys.maxsize if relevant else 10) if k is None else positive(k, "k"),
             one_of(sort, ("score", "date"), "sort order"),
+            relevant,
         )
 
     def copy_to(self, hits: Iterable[Hit], folder: AnyPath) -> list[Path]:

@@ -1,6 +1,6 @@
 """What the library returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -67,8 +67,95 @@ class PruneReport:
 
 @dataclass(frozen=True)
 class ImportReport:
-    """Rows that were stored, and rows that the library had already."""
+    """Rows that were stored, rows that the library had already, and rows of unreadable files."""
 
     imported: int
     unchanged: int
-    skipped: tuple[Skipped, ...] = ()
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One file's class. `label` is `best`, or None when the picture is unclear or fits no class.
+
+    `source` is `person` or `model`. `confidence` is a probability if `calibrated`, else a score.
+    """
+
+    path: Path
+    best: str
+    confidence: float
+    label: str | None
+    source: str
+    calibrated: bool
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """One file's tags, best first. `scores` has every tag, and 0.5 is the usual threshold.
+
+    `regions` has, for each of `tags`, the box (x1, y1, x2, y2) that shows it best.
+    """
+
+    path: Path
+    tags: tuple[str, ...]
+    scores: dict[str, float]
+    regions: dict[str, tuple[int, int, int, int]]
+    source: str
+
+
+@dataclass(frozen=True)
+class StoredLabel:
+    """`role` is `class` or `tag`. `applies` is false for a label that a person called wrong.
+
+    An empty `label` is a person's "none of these".
+    """
+
+    path: Path
+    label: str
+    source: str
+    role: str
+    applies: bool
+    confidence: float | None
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """How one class fared. `support` counts its test predictions."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a head said of a test picture."""
+
+    path: Path
+    truth: str
+    predicted: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One head's results. Precision, recall and F1 are means over the tested classes.
+
+    `confusion[i][j]` counts pictures of `classes[i]` that were called `classes[j]`. `optimistic`
+    marks a test on the training pictures.
+    """
+
+    head: str
+    encoder: str
+    split: str
+    accuracy: float
+    interval: tuple[float, float]
+    error_rate: float
+    precision: float
+    recall: float
+    f1: float
+    optimistic: bool
+    classes: tuple[str, ...]
+    per_class: dict[str, ClassScore]
+    confusion: list[list[int]]
+    predictions: tuple[Prediction, ...] = field(repr=False)

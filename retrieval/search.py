@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from indexers import neighbours, scan
-from indexers.catalog import selection
+from indexers.catalog import labels, selection
 from indexers.catalog.database import Database
 from indexers.catalog.selection import Selection
 from indexers.errors import InputError
@@ -18,7 +18,9 @@ from retrieval.arguments import outermost
 from retrieval.dates import When, start_of
 from retrieval.hits import to_hits
 from retrieval.query import Query
+from retrieval.relevant import relevant_pictures
 from retrieval.results import Hit
+from retrieval.spelling import Spelling
 from retrieval.workspace import Workspace
 
 Ranking = tuple[Sequence[int], Sequence[float | None]]
@@ -32,34 +34,57 @@ class Filters:
     after: When | None
     before: When | None
     scan: bool
+    labels: list[str]
+    label_set: str
 
-    def selection(self) -> Selection:
+    def selection(self, database: Database) -> Selection:
         after, before = start_of(self.after), start_of(self.before)
         if after and before and after >= before:
             raise InputError(f"No date is both after {after} and before {before}.")
         # A folder that a scan reached through a link is stored under the link's name.
         typed = (scan.folder_key(os.path.abspath(os.path.expanduser(f))) for f in self.folders)
-        return Selection(tuple({*outermost(self.folders), *typed}), after, before)
+        folders = tuple({*outermost(self.folders), *typed})
+        return Selection(folders, after, before, self._spelt_as_stored(database), self.label_set)
+
+    def _spelt_as_stored(self, database: Database) -> tuple[str, ...]:
+        if not self.labels:
+            return ()
+        spelling = Spelling(labels.names(database, self.label_set))
+        return tuple(map(spelling.add, self.labels))
 
 
 def search(
-    workspace: Workspace, query: Query, filters: Filters, encoder: str, count: int, sort: str
+    workspace: Workspace,
+    query: Query,
+    filters: Filters,
+    encoder: str,
+    count: int,
+    sort: str,
+    relevant: bool,
 ) -> list[Hit]:
     """The best min(count, eligible) hits; without a query, the newest."""
-    database, chosen, roots = workspace.database, filters.selection(), outermost(filters.folders)
+    database, chosen, roots = (
+        workspace.database,
+        filters.selection(workspace.database),
+        outermost(filters.folders),
+    )
     query.check(encoder)
-    if roots and filters.scan:
-        indexing.update(workspace, roots, [encoder])
-    else:
-        for root in roots:
-            indexing.check_folder(workspace, root)
-        if encoder != "clip":
-            indexing.complete(workspace, encoder, roots, read_new=False)
+    if relevant and not query.texts:
+        raise InputError("Only a search with words can tell what is relevant. Add some words.")
+    # Every indexed picture is taken to have a clip vector: checking would slow each search.
+    indexing.make_ready(
+        workspace,
+        roots,
+        [encoder] if encoder != "clip" or (roots and filters.scan) else [],
+        filters.scan,
+    )
     if not database.value("SELECT 1 FROM vectors LIMIT 1"):
         workspace.reporter.notice("The library is empty. Index a folder first.")
         return []
     if query:
-        rank = _by_score(database, encoder, query.vector(workspace, encoder), chosen)
+        vector = query.vector(workspace, encoder)
+        among = relevant_pictures(workspace, query.texts, chosen) if relevant else None
+        rank = _by_score(database, encoder, vector, chosen, among)
     else:
         rank = _by_date(database, chosen)
     # Absent files, filters and RAW twins thin out a ranking, so it is deepened until it is enough.
@@ -76,10 +101,13 @@ def search(
 
 
 def _by_score(
-    database: Database, encoder: str, vector: np.ndarray, chosen: Selection
+    database: Database,
+    encoder: str,
+    vector: np.ndarray,
+    chosen: Selection,
+    eligible: list[int] | None,
 ) -> Callable[[int], Ranking]:
     """Listing all eligible pictures is slow, so the first ranking tries without."""
-    eligible: list[int] | None = None
     tried = False
 
     def rank(depth: int) -> Ranking:

@@ -9,6 +9,7 @@ from indexers.catalog import listings
 from indexers.catalog.database import Database, id_list
 from retrieval.arguments import to_path
 from retrieval.results import PruneReport, Status
+from retrieval.workspace import REGIONS
 
 
 def status(database: Database) -> Status:
@@ -64,7 +65,9 @@ def prune(database: Database, apply: bool, include_offline: bool) -> PruneReport
         if apply:
             _forget(database, [(folder, name) for folder, name, _ in files], pictures)
     if apply:
-        for (encoder,) in database.rows("SELECT DISTINCT encoder FROM vectors"):
+        for (encoder,) in database.rows(
+            "SELECT DISTINCT encoder FROM vectors WHERE encoder != ?", [REGIONS]
+        ):
             faiss_file.refresh(database, encoder)
     paths = tuple(to_path(folder + name) for folder, name, _ in files)
     return PruneReport(apply, paths, len(pictures), len(labelled), len(imported), len(offline))

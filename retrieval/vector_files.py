@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from indexers import faiss_file, identity, scan
+from indexers import faiss_file, identity
 from indexers.atomic import replacing
 from indexers.catalog import contents, listings, selection, vectors
 from indexers.catalog.database import Database
@@ -16,6 +16,7 @@ from indexers.encoders import names
 from indexers.errors import InputError
 from prototypes.geometry import unit_rows
 from retrieval import indexing
+from retrieval.arguments import to_places
 from retrieval.results import ImportReport
 from retrieval.workspace import Workspace
 
@@ -73,7 +74,7 @@ def import_vectors(workspace: Workspace, path: Path, encoder: str | None) -> Imp
     database, added = workspace.database, 0
     for start in range(0, len(paths), _ROWS_PER_TRANSACTION):
         rows = range(start, min(start + _ROWS_PER_TRANSACTION, len(paths)))
-        places = _places(path.parent, paths[rows.start : rows.stop])
+        places = to_places(os.path.join(path.parent, paths[row]) for row in rows)
         keys = hashes[rows.start : rows.stop] or [_identify(b"".join(place)) for place in places]
         block = unit_rows(arrays["vectors"][rows.start : rows.stop])
         with database.transaction():
@@ -120,13 +121,6 @@ def _load(path: Path) -> dict[str, np.ndarray]:
             "vector that is zero or not finite. Nothing was imported."
         )
     return arrays
-
-
-def _places(base: Path, paths: list[str]) -> list[tuple[bytes, bytes]]:
-    """Folders and names. A relative path starts from the imported file's folder."""
-    split = [os.path.split(os.path.join(base, path)) for path in paths]
-    real = {folder: scan.folder_key(os.path.realpath(folder)) for folder in dict(split)}
-    return [(real[folder], os.fsencode(name)) for folder, name in split]
 
 
 def _identify(path: bytes) -> bytes:

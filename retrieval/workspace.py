@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from indexers.encoders.prepared import Prepared
     from indexers.encoders.text import TextEncoder
 
+# Vectors of parts of each picture. They are stored like any encoder's, but only `tag` uses them.
+REGIONS = "clip-regions"
+
 
 class Workspace:
     """Loads each model once, when it is first needed."""
@@ -86,10 +89,10 @@ class Workspace:
         return name.lower()
 
     def encoder(self, name: str) -> Encoder:
-        name = self.check_encoder(name)
+        name = name if name == REGIONS else self.check_encoder(name)
         with self._lock:
             if name not in self._encoders:
-                self._encoders[name] = ENCODERS[name](self)
+                self._encoders[name] = self._regions() if name == REGIONS else ENCODERS[name](self)
             return self._encoders[name]
 
     def text_encoder(self) -> TextEncoder:
@@ -103,6 +106,11 @@ class Workspace:
         from indexers.encoders.pretrained import PretrainedEncoder
 
         return PretrainedEncoder(model, self._device, self._full_precision, self.reporter)
+
+    def _regions(self) -> Encoder:
+        from indexers.encoders.regions import RegionEncoder
+
+        return RegionEncoder(self.encoder("clip"))
 
     def _dinov2(self) -> Encoder:
         from indexers.encoders import names, prepared

@@ -10,6 +10,7 @@ from indexers.encoders.names import PRESETS
 from prototypes.geometry import unit_rows
 from retrieval import Library, Reporter, workspace
 from retrieval.samples import sample_folder
+from tests.making import crops
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -84,3 +85,24 @@ def ledger(tmp_path, tiny, notes):
     """A library with the tiny encoder."""
     with Library(tmp_path / "library", reporter=notes) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def sorted_template(tmp_path_factory, clip):
+    root = tmp_path_factory.mktemp("sorted")
+    with Library(root / "library", model="openai") as library:
+        library.index(crops(root / "sorted"), encoder=["clip", "dinov2"])
+    return root
+
+
+@pytest.fixture
+def sorted_folder(tmp_path, sorted_template):
+    """Folders cat, coffee and astronaut, whose vectors `tmp_path / "library"` has already."""
+    shutil.copytree(sorted_template / "library", tmp_path / "library")
+    folder = shutil.copytree(sorted_template / "sorted", tmp_path / "sorted")
+    hidden = (sorted_template / "sorted").rename(sorted_template / "away")
+    with Library(tmp_path / "library") as library:
+        library.index(folder)
+        library.prune(yes=True)
+    hidden.rename(sorted_template / "sorted")
+    return folder

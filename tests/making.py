@@ -81,3 +81,18 @@ def save_dng(path, image, orientation=1):
 def difference(one, other):
     """Mean absolute difference in grey levels."""
     return np.abs(np.asarray(one, float) - np.asarray(other, float)).mean()
+
+
+def crops(folder, names=("chelsea", "coffee", "astronaut"), count=8):
+    """A subfolder for each photo, with that many different crops of it."""
+    random = np.random.default_rng(0)
+    titles = {"chelsea": "cat"}
+    for name in names:
+        image = Image.fromarray(getattr(data, name)()).convert("RGB")
+        target = folder / titles.get(name, name)
+        target.mkdir(parents=True)
+        for number in range(count):
+            left, top, right, bottom = random.uniform(0, 0.2, 4) * [*image.size, *image.size]
+            box = left, top, image.width - right, image.height - bottom
+            image.crop(box).save(target / f"{target.name}{number}.jpg")
+    return folder

@@ -1,12 +1,13 @@
 """Which files still need reading, and storing what was found in them."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from indexers import identity
 from indexers.catalog import listings
-from indexers.catalog.database import Database, under
+from indexers.catalog.database import Database, id_list, under
 
 _JOB = "folder, name, size, modified, changed"
 
@@ -51,6 +52,21 @@ def without_vector(database: Database, encoder: str, folder: bytes) -> list[Job]
         AND present AND picture IS NOT NULL AND size IS NOT NULL AND NOT EXISTS
             (SELECT 1 FROM vectors WHERE encoder = ? AND vectors.picture = files.picture)"""
     return list(map(Job._make, database.rows(sql, [*under(folder), encoder])))
+
+
+def lacking(database: Database, encoder: str, places: Iterable[tuple[bytes, bytes]]) -> list[Job]:
+    """Those of some files, as (folder, name), that are unread or have no vector from `encoder`."""
+    sql = f"""SELECT {_JOB} FROM files WHERE folder = ? AND name = ? AND present
+        AND size IS NOT NULL AND (unread OR picture IS NOT NULL AND NOT EXISTS
+            (SELECT 1 FROM vectors WHERE encoder = ? AND vectors.picture = files.picture))"""
+    return [Job(*row) for place in places for row in database.rows(sql, [*place, encoder])]
+
+
+def unembedded(database: Database, encoder: str, pictures: Iterable[int]) -> list[int]:
+    """Those of the pictures that have no vector from `encoder`."""
+    sql = """SELECT value FROM json_each(?) WHERE NOT EXISTS
+        (SELECT 1 FROM vectors WHERE picture = value AND encoder = ?)"""
+    return [row[0] for row in database.rows(sql, [id_list(pictures), encoder])]
 
 
 def problems(database: Database, folder: bytes) -> list[tuple[bytes, str]]:

@@ -1,7 +1,10 @@
 """Bringing the `files` table into line with what a scan finds. No file is opened here."""
 
 import marshal
+import os
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 
 import xxhash
 
@@ -42,6 +45,23 @@ def record(database: Database, root: bytes, listings: Iterable[scan.Listing]) ->
             waiting.append((scan.Listing(folder, []), nothing))
     _apply(database, waiting)
     return found
+
+
+def record_files(database: Database, places: Iterable[tuple[bytes, bytes]]) -> None:
+    """The same for single files, as (folder, name), leaving their neighbours alone."""
+    sql = """SELECT 1 FROM files
+        WHERE (folder, name, size, modified, changed) = (?, ?, ?, ?, ?) AND present"""
+    changed = []
+    for folder, name in places:
+        with suppress(OSError):
+            status = os.stat(folder + name)
+            row = folder, name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if stat.S_ISREG(status.st_mode) and not database.value(sql, row):
+                changed.append(row)
+    if changed:
+        with database.transaction():
+            database.many(_UPSERT, changed)
+            distrust(database, {row[0] for row in changed})
 
 
 def mark_absent(database: Database, files: list[tuple[bytes, bytes]]) -> None:

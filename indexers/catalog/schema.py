@@ -53,4 +53,5 @@ STATEMENTS = (
         confidence REAL,
         PRIMARY KEY (picture, label_set, role, source, label)
     ) WITHOUT ROWID""",
+    "CREATE INDEX labels_by_people ON labels (label_set, role) WHERE source = 'person'",
 )

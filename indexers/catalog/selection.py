@@ -27,11 +27,14 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Files under any of `folders`, dated from `after` up to but not including `before`."""
+    """Files under any of `folders`, dated from `after` up to but not including `before`,
+    whose picture has every one of `labels` as its class or a tag."""
 
     folders: tuple[bytes, ...] = ()
     after: str | None = None
     before: str | None = None
+    labels: tuple[str, ...] = ()
+    label_set: str = "default"
 
     def clause(self) -> tuple[str, list[Any]]:
         """A condition on `files` joined with `pictures`, and its parameters."""
@@ -45,6 +48,12 @@ class Selection:
             if moment:
                 conditions.append(f"{_DATE} {comparison} ?")
                 parameters.append(moment)
+        for label in self.labels:
+            conditions.append(
+                """EXISTS (SELECT 1 FROM labels WHERE labels.picture = pictures.id
+                AND label_set = ? AND label = ? AND applies)"""
+            )
+            parameters += [self.label_set, label]
         return " AND ".join(conditions), parameters
 
 
@@ -87,3 +96,16 @@ def namesakes(database: Database, selection: Selection, file: File) -> list[File
         WHERE folder = ? AND name >= ? AND name < ? AND name != ? AND {where}"""
     rows = database.rows(sql, [file.folder, *under(stem), file.name, *parameters])
     return [File._make(row) for row in rows if b"." not in row[2][len(stem) :]]
+
+
+def pictures_at(database: Database, places: Iterable[tuple[bytes, bytes]]) -> list[int | None]:
+    """The picture last seen at each (folder, name)."""
+    sql = "SELECT picture FROM files WHERE folder = ? AND name = ?"
+    return [database.value(sql, place) for place in places]
+
+
+def sizes(database: Database, wanted: Iterable[int]) -> dict[int, tuple[int, int]]:
+    """The upright width and height of those pictures whose pixels have been seen."""
+    sql = """SELECT id, width, height FROM pictures
+        WHERE id IN (SELECT value FROM json_each(?)) AND width IS NOT NULL"""
+    return {row[0]: row[1:] for row in database.rows(sql, [id_list(wanted)])}

@@ -50,6 +50,7 @@ def prepare(name: str, reporter: Reporter) -> None:
                 os.fsync(file.fileno())
         sizes = {str(path.relative_to(partial)): path.stat().st_size for path in files}
         manifest = {"dimensions": dimensions, "fit": asdict(model.fit), "files": sizes}
+        manifest["logit_scale"] = model.network.logit_scale.exp().item() if model.config else 1
         (partial / prepared.MANIFEST).write_text(json.dumps(manifest))
         partial.rename(folder)
         reporter.progress(stage, 3, 3)

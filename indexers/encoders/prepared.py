@@ -31,6 +31,7 @@ class Prepared:
     folder: Path
     dimensions: int
     fit: dict[str, Any]
+    logit_scale: float
 
 
 def folder_for(name: str) -> Path:
@@ -46,7 +47,9 @@ def find(name: str) -> Prepared | None:
     with suppress(OSError, ValueError, KeyError):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if all((folder / file).stat().st_size == size for file, size in manifest["files"].items()):
-            return Prepared(name, folder, manifest["dimensions"], manifest["fit"])
+            return Prepared(
+                name, folder, manifest["dimensions"], manifest["fit"], manifest["logit_scale"]
+            )
     return None
 
 

@@ -14,6 +14,10 @@ from retrieval.cli.output import printable
 COMMANDS = {
     "index": "indexing",
     "search": "searching",
+    "label": "labelling",
+    "mark": "labelling",
+    "tag": "labelling",
+    "evaluate": "evaluating",
     "status": "upkeep",
     "prune": "upkeep",
     "export": "transfer",

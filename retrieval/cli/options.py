@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,6 +26,22 @@ _MODEL = (
     click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N."),
     click.option("--full-precision", is_flag=True, help="Embed in float32, which is slower."),
 )
+with_label_set = click.option(
+    "--set", "label_set", default="default", metavar="NAME", help="The label set. Default: default."
+)
+with_encoders = click.option(
+    "--encoder",
+    multiple=True,
+    metavar="NAME",
+    help="Repeat it to join encoders. Default: clip+dinov2, or clip for zero-shot.",
+)
+
+
+def names_or_file(names: str | None, file: str | None, option: str) -> str | Path | None:
+    """The value of one of `--OPTION` and `--OPTION-file`."""
+    if names is not None and file:
+        raise click.UsageError(f"Choose one of --{option} and --{option}-file.")
+    return Path(file) if file else names
 
 
 def with_library(

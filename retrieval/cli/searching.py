@@ -6,7 +6,7 @@ import click
 
 from indexers.machine import cache_folder
 from retrieval import Library
-from retrieval.cli.options import with_library, with_style
+from retrieval.cli.options import with_label_set, with_library, with_style
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import notice
 
@@ -35,7 +35,12 @@ _DEMO_QUERIES = ("a cat", "something hot to drink", "a person in a space suit", 
     help="Only this folder, which is indexed first. Repeatable.",
 )
 @click.option("--no-scan", is_flag=True, help="Do not index the --in folder first.")
-@click.option("-k", type=int, default=10, metavar="N", help="How many hits. Default: 10.")
+@click.option(
+    "-k", type=int, metavar="N", help="How many hits. Default: 10, or all that are relevant."
+)
+@click.option("--relevant", is_flag=True, help="Only real matches of the words; perhaps none.")
+@click.option("--label", multiple=True, metavar="NAME", help="Only this class or tag. Repeatable.")
+@with_label_set
 @click.option("--after", metavar="DATE", help="Taken on this date or later.")
 @click.option("--before", metavar="DATE", help="Taken before this date.")
 @click.option(
@@ -72,7 +77,7 @@ def search_command(
       protolens search "a dog on a beach" --in ~/Pictures
       protolens search "in the snow" --like rex.jpg --not people --after 2024
     """
-    asked = ("like", "avoid", "unlike", "folder", "after", "before")
+    asked = ("like", "avoid", "unlike", "folder", "after", "before", "label")
     if not words and not any(options[name] for name in asked):
         raise click.UsageError("Give some words, --like PICTURE, or a filter.")
     hits = library.search(" ".join(words) if words else None, scan=not no_scan, **options)

@@ -1,63 +1,131 @@
 """The `export` and `import` commands."""
 
+from typing import Any
+
 import click
 
 from retrieval import Library
-from retrieval.cli.options import with_library, with_style
+from retrieval.cli.options import with_label_set, with_library, with_style
 from retrieval.cli.output import print_summary, printable
+
+_FILE = click.Path()
 
 
 @click.command("export")
 @click.option(
-    "--vectors",
-    required=True,
-    metavar="F.npz",
-    type=click.Path(),
-    help="Write the arrays `paths` and `vectors`.",
+    "--vectors", metavar="F.npz", type=_FILE, help="Write the arrays `paths` and `vectors`."
 )
 @click.option("--encoder", default="clip", metavar="NAME", help="Whose vectors. Default: clip.")
+@click.option("--labels", metavar="F.csv", type=_FILE, help="Write the labels as a table.")
+@click.option(
+    "--folders", metavar="FOLDER", type=_FILE, help="Copy pictures into a subfolder a class."
+)
+@click.option("--link", is_flag=True, help="With --folders: make links, not copies.")
+@click.option(
+    "--split", metavar="80,10,10", help="With --folders: shares of train, validation and test."
+)
+@click.option(
+    "--xmp", metavar="FOLDER", type=_FILE, help="Write keyword sidecars into this folder."
+)
+@click.option("--confirmed", is_flag=True, help="Only labels that a person gave.")
 @click.option(
     "--in",
     "folder",
     multiple=True,
     metavar="FOLDER",
-    type=click.Path(),
+    type=_FILE,
     help="Only this folder. Repeatable.",
 )
+@with_label_set
 @with_library()
 @with_style
 def export_command(
-    library: Library, vectors: str, encoder: str, folder: tuple[str, ...], style: str
+    library: Library,
+    vectors: str | None,
+    encoder: str,
+    labels: str | None,
+    folders: str | None,
+    xmp: str | None,
+    link: bool,
+    split: str | None,
+    style: str,
+    **options: Any,
 ) -> None:
-    """Write vectors to a file.
+    """Write vectors or labels out.
 
     \b
-    Example:
+    Examples:
       protolens export --vectors pictures.npz
+      protolens export --folders dataset --split 80,10,10
     """
-    count = library.export_vectors(vectors, encoder=encoder, folder=folder)
-    print_summary({"exported": count}, style, printable(f"Wrote {count:,} vectors to {vectors}."))
+    if not (vectors or labels or folders or xmp):
+        raise click.UsageError("Say what to write: --vectors, --labels, --folders or --xmp.")
+    if (link or split) and not folders:
+        raise click.UsageError("--link and --split go with --folders.")
+
+    def done(count: int, what: str, target: str) -> None:
+        summary = {"exported": count, "what": what}
+        print_summary(summary, style, printable(f"Wrote {count:,} {what} to {target}."))
+
+    if vectors:
+        done(
+            library.export_vectors(vectors, encoder=encoder, folder=options["folder"]),
+            "vectors",
+            vectors,
+        )
+    if labels:
+        done(library.export_labels(labels, **options), "labels", labels)
+    if folders:
+        count = library.export_labels(folders, form="folders", link=link, split=split, **options)
+        done(count, "pictures", folders)
+    if xmp:
+        done(library.export_labels(xmp, form="xmp", **options), "sidecars", xmp)
 
 
 @click.command("import")
 @click.option(
-    "--vectors",
-    required=True,
-    metavar="F.npz",
-    type=click.Path(),
-    help="Read the arrays `paths` and `vectors`.",
+    "--vectors", metavar="F.npz", type=_FILE, help="Read the arrays `paths` and `vectors`."
 )
 @click.option(
     "--encoder", metavar="NAME", help="Whose vectors. Default: as the file says, or clip."
 )
+@click.option(
+    "--labels",
+    metavar="FOLDER|CSV",
+    type=_FILE,
+    help="A subfolder a class, or columns file and label.",
+)
+@click.option(
+    "--in",
+    "folder",
+    multiple=True,
+    metavar="FOLDER",
+    type=_FILE,
+    help="Where the table's files are. Repeatable.",
+)
+@with_label_set
 @with_library()
 @with_style
-def import_command(library: Library, vectors: str, encoder: str | None, style: str) -> None:
-    """Read vectors from a file.
+def import_command(
+    library: Library,
+    vectors: str | None,
+    encoder: str | None,
+    labels: str | None,
+    style: str,
+    **options: Any,
+) -> None:
+    """Read vectors or labels in.
 
     \b
-    Example:
+    Examples:
       protolens import --vectors pictures.npz
+      protolens import --labels labels.csv
     """
-    report = library.import_vectors(vectors, encoder=encoder)
-    print_summary(report, style, f"{report.imported:,} imported, {report.unchanged:,} unchanged")
+    if not (vectors or labels):
+        raise click.UsageError("Say what to read: --vectors or --labels.")
+    reports = [library.import_vectors(vectors, encoder=encoder)] if vectors else []
+    reports += [library.import_labels(labels, **options)] if labels else []
+    for report in reports:
+        print_summary(
+            report, style, f"{report.imported:,} imported, {report.unchanged:,} unchanged"
+        )

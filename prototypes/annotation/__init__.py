@@ -1,0 +1,1 @@
+"""Several keywords a picture."""

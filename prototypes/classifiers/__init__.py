@@ -1,0 +1,1 @@
+"""Heads: scikit-learn estimators that turn vectors into classes."""

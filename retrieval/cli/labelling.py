@@ -1,0 +1,144 @@
+"""The `label`, `mark` and `tag` commands."""
+
+from typing import Any
+
+import click
+
+from retrieval import Library
+from retrieval.cli.options import (
+    names_or_file,
+    with_encoders,
+    with_label_set,
+    with_library,
+    with_style,
+)
+from retrieval.cli.output import as_row, print_rows
+from retrieval.cli.progress import notice
+
+_FILE = click.Path()
+
+
+@click.command("label")
+@click.argument("folder", type=_FILE)
+@click.option("--classes", metavar="A,B", help="Class names.")
+@click.option(
+    "--classes-file", metavar="F", type=_FILE, help="A name a line, or columns class and prompt."
+)
+@click.option(
+    "--examples",
+    metavar="FOLDER|CSV",
+    type=_FILE,
+    help="A subfolder a class, or columns file and label.",
+)
+@click.option(
+    "--head", metavar="NAME", help="How to decide. Default: auto. A wrong name lists them."
+)
+@with_encoders
+@click.option("--priors", metavar="A=P,B=Q", help="How common each class is.")
+@click.option(
+    "--costs", metavar="F.csv", type=_FILE, help="Losses: true classes down, answers across."
+)
+@click.option("--save", metavar="F", type=_FILE, help="Save the classifier.")
+@click.option("--using", metavar="F", type=_FILE, help="Use a saved classifier.")
+@click.option(
+    "--next", "count", metavar="N", type=int, help="Print only the N pictures most worth labelling."
+)
+@with_label_set
+@with_library()
+@with_style
+def label_command(
+    library: Library,
+    classes: str | None,
+    classes_file: str | None,
+    save: str | None,
+    count: int | None,
+    style: str,
+    **options: Any,
+) -> None:
+    """Give each picture a class, from names, a few examples or both.
+
+    A picture that is unclear or fits no class gets no label. Examples are stored, and later runs
+    learn from them too.
+
+    \b
+    Examples:
+      protolens label ~/Pictures --classes cat,dog
+      protolens label parts --examples sorted --save parts.classifier
+    """
+    labeller = library.labeller(classes=names_or_file(classes, classes_file, "classes"), **options)
+    labeller.store()
+    if save:
+        labeller.save(save)
+    results = labeller.results() if count is None else labeller.suggest(count)
+    calibrated = all(result.calibrated for result in results)
+    rows = [as_row(result) for result in results]
+    figure = "confidence" if calibrated or style != "text" else "score"
+    if figure == "score":
+        rows = [row | {"score": row["confidence"]} for row in rows]
+    print_rows(rows, style, ["label", "best", figure, "path"])
+    unsure = sum(result.label is None for result in results)
+    if count is None:
+        notice(f"{len(results) - unsure:,} labelled, {unsure:,} unsure or in no class.")
+    if not calibrated:
+        notice(
+            "These are scores, not probabilities. For those, and for better labels, give two "
+            "or more examples a class."
+        )
+
+
+@click.command("mark")
+@click.argument("pictures", nargs=-1, required=True, metavar="PICTURE...", type=_FILE)
+@click.option(
+    "--as", "label", metavar="NAME", help="The label. Default: the one that each picture has."
+)
+@click.option(
+    "--right", "verdict", flag_value="right", default=True, help="The label is right (the default)."
+)
+@click.option("--wrong", "verdict", flag_value="wrong", help="The label is wrong.")
+@click.option("--none", "verdict", flag_value="none", help="The picture is in none of the classes.")
+@click.option("--clear", "verdict", flag_value="clear", help="Forget the picture's labels.")
+@click.option("--tag", is_flag=True, help="This is about a tag, not a class.")
+@with_label_set
+@with_library()
+def mark_command(library: Library, tag: bool, **options: Any) -> None:
+    """Label pictures yourself, or say whether a guess was right.
+
+    \b
+    Examples:
+      protolens mark rex.jpg fido.jpg --as dog
+      protolens mark wolf.jpg --wrong
+    """
+    change = library.mark(role="tag" if tag else "class", **options)
+    notice(f"Marked {len(change.pictures):,} pictures.")
+
+
+@click.command("tag")
+@click.argument("folder", type=_FILE)
+@click.option("--tags", metavar="A,B", help="Tag names.")
+@click.option(
+    "--tags-file", metavar="F", type=_FILE, help="A name a line, or columns tag and prompt."
+)
+@click.option("--examples", metavar="CSV", type=_FILE, help="Columns file and tags, joined by |.")
+@click.option(
+    "--method",
+    default="regions",
+    metavar="NAME",
+    help="regions (default), or whole: quicker, and misses small things.",
+)
+@click.option(
+    "--threshold", default=0.5, metavar="SCORE", help="What a tag must reach. Default: 0.5."
+)
+@with_label_set
+@with_library()
+@with_style
+def tag_command(
+    library: Library, tags: str | None, tags_file: str | None, style: str, **options: Any
+) -> None:
+    """Give each picture all the keywords that some part of it shows.
+
+    \b
+    Example:
+      protolens tag ~/Pictures --tags beach,dog,bicycle
+    """
+    results = library.tag(tags=names_or_file(tags, tags_file, "tags"), **options)
+    print_rows(map(as_row, results), style, ["tags", "path"])

@@ -1,0 +1,1 @@
+"""Classes, tags, and measuring them."""

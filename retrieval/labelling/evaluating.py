@@ -1,0 +1,235 @@
+"""The `evaluate` job. It never reads or writes stored labels."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from indexers.catalog.labels import CLASS
+from indexers.errors import InputError
+from indexers.machine import AnyPath, real_path
+from prototypes.classifiers.table import HEADS
+from prototypes.decide import predict
+from prototypes.evaluation import splits
+from prototypes.evaluation.metrics import accuracy_interval
+from prototypes.pool import Pool
+from retrieval.arguments import as_list, one_of, positive
+from retrieval.labelling import lists, statements
+from retrieval.labelling.sources import Entry, read_entries
+from retrieval.labelling.space import Space
+from retrieval.results import ClassScore, Evaluation, Prediction, StoredLabel
+from retrieval.spelling import Spelling
+from retrieval.workspace import Workspace
+
+SPLITS = ("kfold", "holdout", "loo", "bootstrap", "resubstitution")
+_ALIASES = {"k-fold": "kfold", "hold-out": "holdout", "leave-one-out": "loo"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to divide the pictures, as the caller put it."""
+
+    split: str | None
+    shots: int | None
+    test: Path | None
+    group: str | None
+    folds: int
+    draws: int
+    seed: int
+
+    def name(self) -> str:
+        """The kind of split. Raises InputError for options that do not go together."""
+        if positive(self.folds, "folds") < 2 or self.seed < 0:
+            raise InputError("There must be at least 2 folds, and the seed cannot be negative.")
+        positive(self.draws, "draws")
+        if self.split and (self.shots is not None or self.test):
+            raise InputError("Shots and a test set each make their own split. Leave the split out.")
+        if self.shots is not None:
+            return f"{positive(self.shots, 'shots')}-shot"
+        typed = (self.split or "kfold").lower()
+        return "test" if self.test else one_of(_ALIASES.get(typed, typed), SPLITS, "split")
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Labelled pictures; the first `own` are the source's and the rest the test set's."""
+
+    paths: list[Path]
+    y: np.ndarray
+    groups: np.ndarray
+    own: int
+
+
+def evaluate(
+    workspace: Workspace,
+    source: AnyPath | Iterable[StoredLabel],
+    head: str | Iterable[str],
+    encoder: str | Iterable[str] | None,
+    classes: lists.Names | None,
+    plan: Plan,
+) -> list[Evaluation]:
+    """Test each head on the same splits, and rank them."""
+    kind, heads = plan.name(), [str(name).lower() for name in as_list(head)] or ["auto"]
+    if "all" in heads:
+        has_words = "clip" in Space.choose(workspace, "auto", encoder).encoders
+        heads = [name for name in HEADS if has_words or name != "zero-shot"]
+    spaces = {name: Space.choose(workspace, name, encoder) for name in heads}
+    encoders = sorted({name for space in spaces.values() for name in space.encoders})
+    spelling = Spelling()
+    prompts = lists.read_names(classes, spelling, workspace.reporter)
+    own, tested = (
+        _read(workspace, where, plan.group, spelling, encoders) for where in (source, plan.test)
+    )
+    located = own + tested
+    names = sorted({entry.label for _, entry in located} | set(prompts))
+    if len(names) < 2:
+        raise InputError(
+            f"There is only the class {''.join(names)!r}. Evaluating takes two or more."
+        )
+    pictures = [picture for picture, _ in located]
+    stated = [
+        f"={entry.group}" if entry.group else f"#{row}" for row, (_, entry) in enumerate(located)
+    ]
+    number_of = {name: number for number, name in enumerate(names)}
+    rows = _Rows(
+        [Path(entry.path) for _, entry in located],
+        np.array([number_of[entry.label] for _, entry in located]),
+        splits.merge_groups(np.array(pictures), np.array(stated)),
+        len(own),
+    )
+    divisions = _divide(workspace, kind, plan, rows, names)
+    pools: dict[str, Pool] = {}
+    results = []
+    for name, space in spaces.items():
+        if space.name not in pools:
+            found, vectors = space.of_pictures(pictures)
+            if len(found) < len(pictures):
+                raise InputError(f"Some of the pictures have no {space.name} vector and no file.")
+            pools[space.name] = Pool(vectors)
+        rule = space.rule(name, {label: prompts.get(label, []) for label in names})
+        tests: list[np.ndarray] = []
+        answers = []
+        for train, test in divisions:
+            workspace.reporter.progress(f"Evaluating {name}", len(tests), len(divisions))
+            tests.append(test)
+            answers.append(predict(rule, pools[space.name], train, rows.y[train], test))
+        workspace.reporter.progress(f"Evaluating {name}", len(tests), len(divisions))
+        about = name, space.name, kind
+        results.append(
+            _summarise(about, names, rows, np.concatenate(tests), np.concatenate(answers))
+        )
+    return sorted(results, key=lambda result: -result.accuracy)
+
+
+def _read(
+    workspace: Workspace,
+    source: AnyPath | Iterable[StoredLabel] | None,
+    group: str | None,
+    spelling: Spelling,
+    encoders: Sequence[str],
+) -> list[tuple[int, Entry]]:
+    if source is None:
+        return []
+    if isinstance(source, str | os.PathLike):
+        entries = read_entries(real_path(source), workspace.reporter, group=group)
+    else:
+        entries = [
+            Entry(str(s.path), s.label, str(s.path), s.role, s.source, s.applies) for s in source
+        ]
+    usable = {
+        (e.path, e.label): e
+        for e in statements.confirmed(entries, CLASS, workspace)
+        if e.applies and e.label
+    }
+    located = statements.locate(workspace, list(usable.values()), spelling, encoders)
+    if not located:
+        raise InputError("None of the labelled pictures can be read.")
+    return located
+
+
+def _divide(
+    workspace: Workspace, kind: str, plan: Plan, rows: _Rows, names: list[str]
+) -> list[splits.Split]:
+    y, groups, own = rows.y, rows.groups, np.arange(rows.own)
+    sizes = np.bincount(y[own], minlength=len(names))
+    if plan.shots:
+        needed = plan.shots if plan.test else plan.shots + 1
+        if (short := np.flatnonzero((sizes > 0) & (sizes < needed))).size:
+            raise InputError(
+                f"The class {names[short[0]]!r} has {sizes[short[0]]} pictures, and "
+                f"{plan.shots} shots need {needed}."
+            )
+    if kind != "resubstitution":
+        for number in np.unique(y):
+            if sizes[number] < (1 if plan.test else 2):
+                workspace.reporter.notice(
+                    f"The class {names[number]!r} is tested with no example to learn from."
+                )
+    try:
+        if plan.shots:
+            divisions = splits.shots(y[own], groups[own], plan.shots, plan.draws, plan.seed)
+        elif kind in ("kfold", "holdout"):
+            folds = splits.k_fold(y, groups, plan.folds if kind == "kfold" else 3, plan.seed)
+            divisions = folds if kind == "kfold" else folds[:1]
+        elif kind == "loo":
+            divisions = list(splits.leave_one_out(groups))
+        elif kind == "bootstrap":
+            divisions = splits.bootstrap(groups, plan.draws, plan.seed)
+        else:
+            divisions = [(own, own)]
+    except ValueError as error:
+        raise InputError(f"Cannot split the pictures: {error}.") from error
+    if plan.test:
+        leaked = np.isin(groups[rows.own :], groups[own])
+        if leaked.any():
+            workspace.reporter.notice(
+                f"Left out {leaked.sum():,} test pictures that have a copy or a group in the "
+                "training set."
+            )
+        divisions = [(train, rows.own + np.flatnonzero(~leaked)) for train, _ in divisions]
+    divisions = [division for division in divisions if len(division[1])]
+    if not divisions:
+        raise InputError(
+            "No picture is left to test: each has a copy or a group in the training set."
+        )
+    return divisions
+
+
+def _summarise(
+    about: tuple[str, str, str],
+    names: list[str],
+    rows: _Rows,
+    tested: np.ndarray,
+    answers: np.ndarray,
+) -> Evaluation:
+    truth, numbers = rows.y[tested], np.arange(len(names))
+    *figures, support = precision_recall_fscore_support(
+        truth, answers, labels=numbers, zero_division=0
+    )
+    accuracy = float((truth == answers).mean())
+    precision, recall, f1 = (float(figure[support > 0].mean()) for figure in figures)
+    per_class = zip(
+        *(figure.tolist() for figure in figures), support.astype(int).tolist(), strict=True
+    )
+    return Evaluation(
+        *about,
+        accuracy=accuracy,
+        interval=accuracy_interval(accuracy, len(np.unique(rows.groups[tested]))),
+        error_rate=1 - accuracy,
+        precision=precision,
+        recall=recall,
+        f1=f1,
+        optimistic=about[2] == "resubstitution",
+        classes=tuple(names),
+        per_class={
+            name: ClassScore(*scores) for name, scores in zip(names, per_class, strict=True)
+        },
+        confusion=confusion_matrix(truth, answers, labels=numbers).tolist(),
+        predictions=tuple(
+            Prediction(rows.paths[row], names[rows.y[row]], names[answer])
+            for row, answer in zip(tested.tolist(), answers.tolist(), strict=True)
+        ),
+    )

@@ -1,0 +1,100 @@
+"""The vectors that heads work on: one encoder's, or several joined."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexers.catalog import contents, selection, vectors
+from indexers.decode import Source
+from indexers.errors import InputError
+from prototypes.classifiers.table import HEADS
+from prototypes.decide import Rule
+from retrieval import encoding, indexing, wording
+from retrieval.arguments import as_list, one_of
+from retrieval.workspace import Workspace
+
+# An encoder's share of a joined cosine, relative to 1 for the others.
+_WEIGHTS = {"dinov2": 1.5}
+
+
+@dataclass(frozen=True)
+class Space:
+    """Unit rows made of each encoder's vector, weighted and end to end."""
+
+    workspace: Workspace
+    encoders: tuple[str, ...]
+
+    @classmethod
+    def choose(
+        cls, workspace: Workspace, head: str, encoder: str | Iterable[str] | None
+    ) -> "Space":
+        """The named encoders (`a+b` names two), or those that suit the head."""
+        head = one_of(head, HEADS, "head")
+        named = [workspace.check_encoder(n) for typed in as_list(encoder) for n in typed.split("+")]
+        encoders = sorted(set(named)) or (["clip"] if head == "zero-shot" else ["clip", "dinov2"])
+        if head == "zero-shot" and "clip" not in encoders:
+            raise InputError(f"The zero-shot head needs clip: {'+'.join(encoders)} knows no words.")
+        return cls(workspace, tuple(encoders))
+
+    @property
+    def name(self) -> str:
+        return "+".join(self.encoders)
+
+    def of_pictures(self, pictures: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the pictures that every encoder has a vector for, in order, and their rows."""
+        database = self.workspace.database
+        blocks = [vectors.of_pictures(database, name, list(pictures)) for name in self.encoders]
+        found = blocks[0].pictures
+        for block in blocks[1:]:
+            found = found[np.isin(found, block.pictures)]
+        parts = [
+            rows if len(have) == len(found) else rows[np.isin(have, found)] for have, rows in blocks
+        ]
+        return found, self._join(parts)
+
+    def complete(self, pictures: Iterable[int]) -> None:
+        """Compute the vectors that these pictures lack, where their files are at hand."""
+        database = self.workspace.database
+        for name in self.encoders:
+            lacking = contents.unembedded(database, name, pictures)
+            files = selection.files_of(database, selection.Selection(), lacking)
+            indexing.identify(self.workspace, [os.fsdecode(file.path) for file in files], [name])
+
+    def of_images(self, images: Sequence[Source]) -> np.ndarray:
+        return self._join(
+            [encoding.encode_images(self.workspace, images, n) for n in self.encoders]
+        )
+
+    def rule(self, head: str, classes: dict[str, list[str]]) -> Rule:
+        """A rule with the classes' text vectors, where the space and the head have a use for
+        them.
+        """
+        if "clip" not in self.encoders or head not in ("auto", "zero-shot"):
+            return Rule(head, len(classes))
+        prompts = [tuple(own) or wording.prompts_for(name) for name, own in classes.items()]
+        names = self.workspace.clip().logit_scale * wording.prototypes(self.workspace, prompts)
+        background = wording.background(self.workspace, as_names=True)
+        return Rule(head, len(classes), self._lift(names), self._lift(background))
+
+    def _scales(self) -> np.ndarray:
+        weights = np.array([_WEIGHTS.get(name, 1.0) for name in self.encoders], np.float32)
+        return np.sqrt(weights / weights.sum())
+
+    def _join(self, parts: list[np.ndarray]) -> np.ndarray:
+        if len(parts) == 1:
+            return parts[0]
+        for part, scale in zip(parts, self._scales(), strict=True):
+            part *= scale
+        return np.concatenate(parts, axis=1)
+
+    def _lift(self, texts: np.ndarray) -> np.ndarray:
+        """Text vectors whose product with a joined row is that with its clip vector alone."""
+        parts = [
+            texts / scale
+            if name == "clip"
+            else np.zeros((len(texts), self.workspace.encoder(name).dimensions), np.float32)
+            for name, scale in zip(self.encoders, self._scales(), strict=True)
+        ]
+        return np.concatenate(parts, axis=1)

@@ -1,0 +1,168 @@
+"""The `tag` job."""
+
+import numpy as np
+from scipy.special import expit
+
+from indexers.catalog import labels, selection
+from indexers.catalog.labels import MODEL, PERSON, TAG, Label
+from indexers.encoders.regions import corner_boxes
+from indexers.errors import InputError
+from prototypes.annotation import regions
+from prototypes.geometry import unit_rows
+from retrieval import indexing, wording
+from retrieval.arguments import one_of, to_path
+from retrieval.labelling import lists, statements
+from retrieval.labelling.examples import Examples, take_examples
+from retrieval.labelling.folder import Files
+from retrieval.labelling.space import Space
+from retrieval.results import Tagged
+from retrieval.workspace import REGIONS, Workspace
+
+METHODS = {"regions": ("clip", REGIONS), "whole": ("clip",)}
+_PICTURES_AT_ONCE = 2048
+
+
+def tag(
+    workspace: Workspace,
+    roots: list[bytes],
+    tags: lists.Names | None,
+    examples: Examples | None,
+    method: str,
+    threshold: float,
+    label_set: str,
+) -> list[Tagged]:
+    """Tag every file under the folders, and store the guesses."""
+    encoders = METHODS[one_of(method, METHODS, "method")]
+    if not 0 < threshold < 1:
+        raise InputError(f"The threshold must be between 0 and 1, not {threshold}.")
+    for root in roots:
+        indexing.check_folder(workspace, root)
+    database, spelling = workspace.database, statements.spelling_of(workspace, label_set)
+    prompts = lists.read_names(tags, spelling, workspace.reporter)
+    folders = [to_path(root) for root in roots]
+    taken = take_examples(
+        workspace,
+        examples,
+        spelling,
+        label_set=label_set,
+        encoders=encoders,
+        folders=folders,
+        role=TAG,
+    )
+    if taken.images:
+        raise InputError("Examples of tags must be files.")
+    said = labels.by_people(database, label_set, TAG)
+    stored = sorted({row.label for row in said if row.applies})
+    prompts = prompts or {name: [] for name in taken.names or stored}
+    if not prompts:
+        raise InputError("There are no tags yet. Give tag names, or examples.")
+
+    files = Files.under(workspace, roots, encoders)
+    tagger = _Tagger(workspace, encoders, prompts)
+    said = [row for row in said if row.label in prompts]
+    tagger.learn(said, taken.pictures, files.distinct())
+    pictures, scores, winners = tagger.score(files.distinct())
+    names, row_of = list(prompts), {picture: row for row, picture in enumerate(pictures.tolist())}
+    by_person = np.zeros(len(pictures), bool)
+    for verdict in said:
+        if (row := row_of.get(verdict.picture)) is not None:
+            scores[row, names.index(verdict.label)], by_person[row] = verdict.applies, True
+
+    found = [
+        Label(
+            int(pictures[row]),
+            label_set,
+            TAG,
+            MODEL,
+            names[column],
+            True,
+            round(float(scores[row, column]), 4),
+        )
+        for row, column in np.argwhere(scores >= threshold).tolist()
+    ]
+    labels.guess(database, label_set, TAG, pictures.tolist(), found)
+    sizes = selection.sizes(database, pictures.tolist())
+    confirmed = {(verdict.picture, verdict.label) for verdict in said}
+    results = []
+    for path, row in files.rows(pictures).items():
+        picture = int(pictures[row])
+        columns = sorted(np.flatnonzero(scores[row] >= threshold), key=lambda c: -scores[row, c])
+        chosen = tuple(names[column] for column in columns)
+        where = {}
+        if size := sizes.get(picture):
+            boxes = [(0, 0, *size), *corner_boxes(*size)]
+            where = {names[column]: boxes[winners[row, column]] for column in columns}
+        all_said = by_person[row] and all((picture, name) in confirmed for name in chosen)
+        row_scores = dict(zip(names, scores[row].tolist(), strict=True))
+        results.append(Tagged(path, chosen, row_scores, where, PERSON if all_said else MODEL))
+    return results
+
+
+class _Tagger:
+    """Scores bags of the whole picture and, where the method has them, its corners."""
+
+    def __init__(
+        self, workspace: Workspace, encoders: tuple[str, ...], prompts: dict[str, list[str]]
+    ) -> None:
+        self._space = Space(workspace, encoders)
+        self._tags = {name: number for number, name in enumerate(prompts)}
+        groups = [tuple(own) or wording.prompts_for(name) for name, own in prompts.items()]
+        background = wording.background(workspace, as_names=True)
+        self._words = (
+            wording.prototypes(workspace, groups),
+            background,
+            workspace.clip().logit_scale,
+        )
+        self._learnt: tuple[np.ndarray, np.ndarray] | None = None
+
+    def learn(self, said: list[Label], examples: set[int], folder: list[int]) -> None:
+        """A picture that a person tagged counts as having none of the other tags."""
+        complete = examples | {row.picture for row in said if row.applies}
+        taught = sorted(complete | {row.picture for row in said})
+        self._space.complete(taught)
+        pictures, bags = self._bags(taught)
+        if not len(pictures):
+            return
+        row_of = {picture: row for row, picture in enumerate(pictures.tolist())}
+        truth = np.zeros((len(pictures), len(self._tags)), bool)
+        known = np.zeros_like(truth)
+        for verdict in said:
+            if verdict.picture in row_of:
+                place = row_of[verdict.picture], self._tags[verdict.label]
+                truth[place], known[place] = verdict.applies, True
+        # Silence about a tag means "no" only if the person has used that tag somewhere.
+        known |= np.isin(pictures, list(complete))[:, None] & truth.any(axis=0)
+        usual = self._bags(folder[:: len(folder) // _PICTURES_AT_ONCE + 1])[1]
+        centre = (usual if len(usual) else bags).mean(axis=(0, 1))
+        self._learnt = regions.learn(
+            bags, regions.name_scores(bags, *self._words), truth, known, centre
+        )
+
+    def score(self, wanted: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pictures that have vectors, and for each tag their score and its best region."""
+        parts = []
+        for start in range(0, len(wanted), _PICTURES_AT_ONCE):
+            pictures, bags = self._bags(wanted[start : start + _PICTURES_AT_ONCE])
+            if len(pictures):
+                scores = regions.name_scores(bags, *self._words)
+                if self._learnt:
+                    scores += bags @ self._learnt[0] + self._learnt[1]
+                parts.append(
+                    (
+                        pictures,
+                        expit(regions.pooled(scores)),
+                        scores.argmax(axis=1).astype(np.uint8),
+                    )
+                )
+        if not parts:
+            raise InputError(
+                "None of the pictures has a file at hand. The method `whole` needs none."
+            )
+        pictures, scores, winners = map(np.concatenate, zip(*parts, strict=True))
+        return pictures, scores, winners
+
+    def _bags(self, wanted: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        pictures, rows = self._space.of_pictures(wanted)
+        return pictures, unit_rows(rows.reshape(len(rows), -1, self._words[0].shape[1])) if len(
+            rows
+        ) else rows
