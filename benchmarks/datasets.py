@@ -17,6 +17,7 @@ def arguments_and_library(description: str | None) -> Iterator[tuple[argparse.Na
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=lambda typed: Path(typed).resolve())
     parser.add_argument("--library", help="keeps the vectors between runs")
+    parser.add_argument("--work", help="keeps generated inputs between runs")
     parser.add_argument("--half", choices=["odd", "even", "all"], default="odd")
     arguments = parser.parse_args()
     with (

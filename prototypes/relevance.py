@@ -3,7 +3,7 @@
 import numpy as np
 
 # In deviations: some picture must reach the first, and every hit the second.
-_ANYTHING_THERE, _LEAST = 2.8, 2.3
+_ANYTHING_THERE, _LEAST = 3.0, 2.3
 # A hit is this far along from the typical picture to the best one, or close to the best.
 _SHARE, _CLOSE = 0.55, 1.5
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from indexers import identity
-from indexers.catalog import vectors
+from indexers.catalog import selection, vectors
 from indexers.errors import InputError
 from indexers.machine import core_count
+from retrieval.arguments import to_places
 from retrieval.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -64,8 +65,13 @@ def recall_or_encode(workspace: Workspace, sources: "Sequence[Source]", name: st
 
 
 def _stored(workspace: Workspace, source: "Source", name: str) -> np.ndarray | None:
-    if isinstance(source, str | os.PathLike):
-        # A file that cannot be opened is reported when it is decoded.
-        with suppress(OSError), open(os.path.expanduser(source), "rb") as file:
-            return vectors.of_content(workspace.database, name, identity.content_hash(file))
-    return None
+    if not isinstance(source, str | os.PathLike):
+        return None
+    database = workspace.database
+    with suppress(OSError), open(os.path.expanduser(source), "rb") as file:
+        return vectors.of_content(database, name, identity.content_hash(file))
+    # The file is out of reach, but the library may remember it. If not, decoding names the cause.
+    (picture,) = selection.pictures_at(database, to_places([source]))
+    return next(
+        iter(vectors.of_pictures(database, name, [picture] if picture else []).vectors), None
+    )

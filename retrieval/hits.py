@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from indexers import scan
-from indexers.catalog import selection
+from indexers.catalog import labels, selection
 from indexers.catalog.database import Database
 from indexers.catalog.selection import File, Selection
-from retrieval.arguments import to_path
-from retrieval.results import Hit
+from indexers.machine import AnyPath
+from retrieval.arguments import to_path, to_places
+from retrieval.results import Description, Hit, StoredLabel
 
 
 def to_hits(
@@ -62,3 +63,21 @@ def _hit(files: list[File], twins: list[File], score: float | None) -> Hit:
     source = ("camera" if main.dated_by_camera else "file") if date else None
     copies = dict.fromkeys(to_path(file.path) for file in files + twins if file is not main)
     return Hit(to_path(main.path), score, date, source, tuple(copies))
+
+
+def describe(database: Database, path: AnyPath, label_set: str) -> Description | None:
+    """All that the library knows of the picture at a path."""
+    (place,) = to_places([path])
+    (picture,) = selection.pictures_at(database, [place])
+    files = selection.files_of(database, Selection(), [picture]) if picture else []
+    files.sort(key=lambda file: file.path != b"".join(place))
+    if not picture or not files:
+        return None
+    twins = [twin for file in files for twin in _twins(database, Selection(), file)]
+    hit = _hit(files, twins, None)
+    said = tuple(
+        StoredLabel(hit.path, row.label, row.source, row.role, bool(row.applies), row.confidence)
+        for row in labels.of_pictures(database, label_set, [picture])
+    )
+    size = selection.sizes(database, [picture]).get(picture)
+    return Description(hit.path, hit.date, hit.date_source, hit.copies, size, said)

@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 
     from indexers.decode import Source
     from retrieval.dates import When
-    from retrieval.results import Hit, ImportReport, IndexReport, PruneReport, Status
+    from retrieval.results import (
+        Description,
+        Hit,
+        ImportReport,
+        IndexReport,
+        PruneReport,
+        Skipped,
+        Status,
+    )
 
 
 class Library(LabellingMethods):
@@ -123,6 +131,29 @@ class Library(LabellingMethods):
         from retrieval import encoding
 
         return encoding.encode_images(self._workspace, as_list(images), encoder)
+
+    def describe(self, path: AnyPath, *, label_set: str = "default") -> Description | None:
+        """The date, size, copies and labels of a file, or None if it is not in the library."""
+        from retrieval import hits
+
+        return hits.describe(self._workspace.database, path, label_set)
+
+    def thumbnails(
+        self, paths: Iterable[AnyPath], *, side: int | None = None
+    ) -> list[bytes | None]:
+        """An upright JPEG for each file, or None if it is not in the library or cannot be read.
+
+        They fit a square of `side` pixels. Those of the default size, 320, are cached.
+        """
+        from retrieval import thumbnails
+
+        return thumbnails.of_library(self._workspace.database, as_list(paths), side)
+
+    def skipped(self) -> list[Skipped]:
+        """The files that indexing could not read, with the reasons."""
+        from retrieval import upkeep
+
+        return upkeep.skipped(self._workspace.database)
 
     def status(self) -> Status:
         """Counts of what is stored, as of the last scan."""

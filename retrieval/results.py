@@ -119,6 +119,18 @@ class StoredLabel:
 
 
 @dataclass(frozen=True)
+class Description:
+    """One picture: as in a Hit, with its upright width and height if known, and its labels."""
+
+    path: Path
+    date: datetime | None
+    date_source: str | None
+    copies: tuple[Path, ...]
+    size: tuple[int, int] | None
+    labels: tuple[StoredLabel, ...]
+
+
+@dataclass(frozen=True)
 class ClassScore:
     """How one class fared. `support` counts its test predictions."""
 

@@ -32,6 +32,6 @@ class Spelling:
                     f"The name {name[:50]!r} must have 1 to {MAX_NAME_LENGTH} characters."
                 )
             if any(unicodedata.category(character) in ("Cc", "Cs") for character in tidy):
-                raise InputError(f"The name {name!r} is not UTF-8 text. Save its file as UTF-8.")
+                raise InputError(f"The name {name!r} has control characters or is not UTF-8.")
             self._seen[name] = self._first.setdefault(key(tidy), tidy)
         return self._seen[name]

@@ -59,7 +59,7 @@ def find_table(text: str, is_start: Callable[[list[str]], bool]) -> list[Line]:
 
 
 def split_lines(text: str, separator: str) -> list[Line]:
-    """The rows that are not empty."""
+    """The rows that are neither empty nor the fence of a pasted code block."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         lines = [Line(reader.line_num, [_plain(cell) for cell in row]) for row in reader]
@@ -67,7 +67,7 @@ def split_lines(text: str, separator: str) -> list[Line]:
         raise InputError(
             f"Line {reader.line_num} is not CSV: {error}. Check its quotes."
         ) from error
-    return [line for line in lines if any(line.cells)]
+    return [line for line in lines if any(line.cells) and not line.cells[0].startswith("```")]
 
 
 def column(header: list[str], names: Iterable[str]) -> int | None:
@@ -92,6 +92,26 @@ def write_csv(file: TextIO, rows: Iterable[dict[str, Any]], columns: Sequence[st
         writer.writerow(map(_cell, row.values()))
     if not started:
         writer.writerow(columns)
+
+
+def csv_bytes(rows: Iterable[dict[str, Any]]) -> bytes:
+    """The same as a file's content. The byte-order mark is for spreadsheets."""
+    text = io.StringIO()
+    write_csv(text, rows)
+    return text.getvalue().encode("utf-8-sig", "surrogateescape")
+
+
+def split_names(text: str) -> list[str]:
+    """The names in a text with commas. A name that has a comma goes in double quotes."""
+    return [cell for line in split_lines(text, ",") for cell in line.cells if cell]
+
+
+def join_names(names: Iterable[str]) -> str:
+    """The text that `split_names` takes apart."""
+    quoted = (
+        '"' + name.replace('"', '""') + '"' if set(name) & set(',"') else name for name in names
+    )
+    return ", ".join(quoted)
 
 
 def _cell(value: Any) -> Any:

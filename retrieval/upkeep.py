@@ -3,12 +3,13 @@
 import functools
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from indexers import faiss_file
-from indexers.catalog import listings
-from indexers.catalog.database import Database, id_list
+from indexers.catalog import contents, listings
+from indexers.catalog.database import THUMBNAILS_FILE, Database, id_list
 from retrieval.arguments import to_path
-from retrieval.results import PruneReport, Status
+from retrieval.results import PruneReport, Skipped, Status
 from retrieval.workspace import REGIONS
 
 
@@ -32,6 +33,11 @@ def status(database: Database) -> Status:
         skipped=count("files_with_problem", "problem IS NOT NULL AND present"),
         vectors=dict(database.rows("SELECT encoder, count(*) FROM vectors GROUP BY encoder")),
     )
+
+
+def skipped(database: Database) -> list[Skipped]:
+    """The files that could not be read, with the reasons."""
+    return [Skipped(to_path(path), reason) for path, reason in contents.problems(database, b"")]
 
 
 def prune(database: Database, apply: bool, include_offline: bool) -> PruneReport:
@@ -64,7 +70,10 @@ def prune(database: Database, apply: bool, include_offline: bool) -> PruneReport
         pictures = homeless - spared - {picture for _, _, picture in returned}
         if apply:
             _forget(database, [(folder, name) for folder, name, _ in files], pictures)
-    if apply:
+    if apply and pictures:
+        # What is forgotten leaves no likeness behind. The other thumbnails are made again.
+        with suppress(OSError):
+            (database.folder / THUMBNAILS_FILE).unlink()
         for (encoder,) in database.rows(
             "SELECT DISTINCT encoder FROM vectors WHERE encoder != ?", [REGIONS]
         ):

@@ -13,6 +13,7 @@ from indexers.errors import LibraryError
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 FILE_NAME = "catalog.sqlite"
+THUMBNAILS_FILE = "thumbnails.sqlite"
 _WAIT_SECONDS = 60
 _ADVICE = {
     "SQLITE_FULL": "the disk is full. Free some space and run the command again",

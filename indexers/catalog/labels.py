@@ -29,13 +29,11 @@ class Label(NamedTuple):
     confidence: float | None = None
 
 
-def names(database: Database, label_set: str) -> list[str]:
-    """Every label in a set, people's first."""
-    sql = (
-        "SELECT label FROM labels WHERE label_set = ? AND label != '' GROUP BY label ORDER "
-        "BY max(source) DESC, label"
-    )
-    return [row[0] for row in database.rows(sql, [label_set])]
+def names(database: Database, label_set: str, role: str | None = None) -> list[str]:
+    """Every label in a set, or those of one role; people's first."""
+    sql = """SELECT label FROM labels WHERE label_set = ? AND role = coalesce(?, role)
+        AND label != '' GROUP BY label ORDER BY max(source) DESC, label"""
+    return [row[0] for row in database.rows(sql, [label_set, role])]
 
 
 def by_people(database: Database, label_set: str, role: str) -> list[Label]:

@@ -1,37 +1,40 @@
-"""The four overlapping corners of a picture, each through another encoder."""
+"""Overlapping squares of a picture, each through another encoder."""
 
 import numpy as np
 from PIL import Image
 
 from indexers.encoders.base import Encoder
 
-# Left, top, right and bottom, as shares of the picture.
-CORNERS = ((0, 0, 0.6, 0.6), (0.4, 0, 1, 0.6), (0, 0.4, 0.6, 1), (0.4, 0.4, 1, 1))
+# Each grid: a square's side as a share of the shorter side, then how many lie along the longer
+# side and along the shorter one. Small squares are what finds small things.
+_GRIDS = ((0.75, 2, 2), (0.4, 4, 3))
+_COUNT = sum(along * across for _, along, across in _GRIDS)
 
 
-def corner_boxes(width: int, height: int) -> list[tuple[int, int, int, int]]:
-    """The corners in pixels, with right and bottom just outside."""
-    return [
-        (int(left * width), int(top * height), round(right * width), round(bottom * height))
-        for left, top, right, bottom in CORNERS
-    ]
+def region_boxes(width: int, height: int) -> list[tuple[int, int, int, int]]:
+    """The squares in pixels, with right and bottom just outside."""
+    boxes = []
+    for share, along, across in _GRIDS:
+        side = max(1, round(share * min(width, height)))
+        columns, rows = (along, across) if width >= height else (across, along)
+        for left in np.linspace(0, width - side, columns).round().astype(int).tolist():
+            tops = np.linspace(0, height - side, rows).round().astype(int).tolist()
+            boxes += [(left, top, left + side, top + side) for top in tops]
+    return boxes
 
 
 class RegionEncoder:
-    """An Encoder whose vector is the corners' vectors, end to end."""
+    """An Encoder whose vector is the squares' vectors, end to end."""
 
     def __init__(self, inner: Encoder) -> None:
         self._inner = inner
-        self.dimensions = len(CORNERS) * inner.dimensions
-        self.side = inner.side * 5 // 3
-        self.batch = max(1, inner.batch // len(CORNERS))
+        self.dimensions = _COUNT * inner.dimensions
+        self.side = 2 * inner.side
+        self.batch = max(1, inner.batch // _COUNT)
 
     def fit(self, image: Image.Image) -> np.ndarray:
-        # Squeezed to a square and not cropped, so that the corners cover the whole picture.
-        square = (self._inner.side * 2 // 3,) * 2
-        corners = (image.resize(square, box=box) for box in corner_boxes(*image.size))
-        return np.stack([self._inner.fit(corner) for corner in corners])
+        return np.stack([self._inner.fit(image.crop(box)) for box in region_boxes(*image.size)])
 
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         vectors = self._inner.encode(inputs.reshape(-1, *inputs.shape[2:]))
-        return vectors.reshape(len(inputs), -1) / np.float32(len(CORNERS) ** 0.5)
+        return vectors.reshape(len(inputs), -1) / np.float32(_COUNT**0.5)

@@ -9,11 +9,14 @@ from scipy.special import expit, logsumexp
 
 from prototypes.geometry import softmax, unit_rows
 
-# A tag applies from this share of a region's probability on, among about this many rivals.
-_SHARE, _RIVALS = 0.055, 80
+# A tag applies from this share of the probability on, among about this many rivals. More regions
+# give more chances to be wrong, so the share grows with their number, to this power.
+_SHARE, _RIVALS, _GROWTH = 0.033, 80, 0.3
 # Taking part of what all texts have in common out of them makes tags' scores comparable. That
 # also widens their cosines, so the logit scale is lowered to match.
-_CENTRING, _SCALE = 0.3, 0.75
+_CENTRING, _SCALE = 0.3, 0.6
+# The power mean that pools regions: 1 would be their mean, and infinity their maximum.
+_FOCUS = 2.0
 _WEIGHT_PENALTY, _BIAS_PENALTY = 0.05, 0.3
 
 
@@ -28,12 +31,12 @@ def name_scores(
     words = unit_rows(np.concatenate([names, background]) - _CENTRING * background.mean(axis=0))
     logits = _SCALE * logit_scale * (bags @ words.T)
     logits[..., len(names) :] += np.log(max(_RIVALS - len(names), 2) / len(background))
-    return np.log(softmax(logits)[..., : len(names)] / _SHARE + 1e-12)
+    return np.log(softmax(logits)[..., : len(names)] / (_SHARE * bags.shape[1] ** _GROWTH) + 1e-12)
 
 
 def pooled(scores: np.ndarray) -> np.ndarray:
-    """(pictures, tags): a soft "any region", the log of the mean odds."""
-    return logsumexp(scores, axis=1) - np.log(scores.shape[1])
+    """(pictures, tags): a soft "any region", between the mean odds and the highest."""
+    return (logsumexp(_FOCUS * scores, axis=1) - np.log(scores.shape[1])) / _FOCUS
 
 
 def learn(
@@ -57,7 +60,11 @@ def learn(
             + weights[-1]
         )
         bag = pooled(scores)
-        blame = (known * (expit(bag) - truth))[:, None] * np.exp(scores - bag[:, None]) / regions
+        blame = (
+            (known * (expit(bag) - truth))[:, None]
+            * np.exp(_FOCUS * (scores - bag[:, None]))
+            / regions
+        )
         blame = blame.reshape(-1, tags).astype(np.float32)
         gradient = np.vstack([rows.T @ blame, blame.sum(axis=0)]) + penalty * weights
         errors = np.logaddexp(0, np.where(truth, -bag, bag))[known].sum()

@@ -20,7 +20,7 @@ from prototypes.pool import Pool
 
 _ROUNDS = 5
 # Each weight for names alone, and for when every class has examples. Between, they are mixed.
-_MEAN_WEIGHT = (4.0, 15.0)
+_MEAN_WEIGHT = (5.0, 15.0)
 _NEIGHBOUR_WEIGHT = (12.0, 8.0)
 _SHARE_WEIGHT = (1.0, 0.5)
 # In a class's mean, an example counts as this many unlabelled rows.

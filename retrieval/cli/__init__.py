@@ -18,6 +18,7 @@ COMMANDS = {
     "mark": "labelling",
     "tag": "labelling",
     "evaluate": "evaluating",
+    "ui": "serving",
     "status": "upkeep",
     "prune": "upkeep",
     "export": "transfer",

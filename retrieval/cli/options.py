@@ -44,27 +44,42 @@ def names_or_file(names: str | None, file: str | None, option: str) -> str | Pat
     return Path(file) if file else names
 
 
+def library_options(*, models: bool) -> Callable[[Command], Command]:
+    """Add --library and, for a command that runs models, their options."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed((_LIBRARY, *_MODEL) if models else (_LIBRARY,)):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def library_path(own: str | None) -> str | None:
+    """--library may come after the command's name or before it."""
+    return own or click.get_current_context().find_root().params["library"]
+
+
 def with_library(
     *, models: bool = True, default: Callable[[], Any] = lambda: None
 ) -> Callable[[Command], Command]:
-    """Add the options that open a library, and pass it to the command as its first argument."""
+    """Open the library that those options name, and pass it as the first argument."""
 
     def decorate(command: Command) -> Command:
+        @library_options(models=models)
         @functools.wraps(command)
         def run(library: str | None, **arguments: Any) -> None:
-            path = library or click.get_current_context().find_root().params["library"] or default()
             names = ("model", "device", "full_precision") if models else ()
             settings = {name: arguments.pop(name) for name in names}
             with (
                 TerminalReporter() as reporter,
-                Library(path, reporter=reporter, **settings) as opened,
+                Library(
+                    library_path(library) or default(), reporter=reporter, **settings
+                ) as opened,
             ):
                 command(opened, **arguments)
 
-        decorated: Command = run
-        for option in reversed((_LIBRARY, *_MODEL) if models else (_LIBRARY,)):
-            decorated = option(decorated)
-        return decorated
+        return run
 
     return decorate
 

@@ -1,12 +1,11 @@
 """Stored labels: as a list, a table, a folder a class, or XMP sidecars."""
 
-import io
 import itertools
 import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,7 +17,7 @@ from indexers.errors import InputError
 from retrieval.arguments import to_path
 from retrieval.copying import Placer
 from retrieval.results import StoredLabel
-from retrieval.tables import write_csv
+from retrieval.tables import csv_bytes
 from retrieval.workspace import Workspace
 
 PARTS = ("train", "validation", "test")
@@ -44,16 +43,10 @@ def stored_labels(
     ]
 
 
-def as_csv(rows: Iterable[StoredLabel]) -> bytes:
-    """A table that `import_labels` reads back whole. The byte-order mark is for spreadsheets."""
-    text = io.StringIO()
-    write_csv(text, map(vars, rows))
-    return text.getvalue().encode("utf-8-sig", "surrogateescape")
-
-
 def to_table(rows: list[StoredLabel], path: Path) -> int:
+    """A table that `import_labels` reads back whole."""
     with replacing(path) as file:
-        file.write(as_csv(rows))
+        file.write(csv_bytes(map(vars, rows)))
     return len(rows)
 
 
@@ -83,7 +76,9 @@ def to_folders(
         else:
             workspace.reporter.notice(f"Skipped {row.path}: the file is not there")
         workspace.reporter.progress("Exporting", done, len(chosen))
-    _write_new(target / "labels.csv", as_csv(sorted(placed, key=lambda row: row.path)))
+    _write_new(
+        target / "labels.csv", csv_bytes(map(vars, sorted(placed, key=lambda row: row.path)))
+    )
     return len(placed)
 
 

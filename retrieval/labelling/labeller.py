@@ -24,6 +24,11 @@ from retrieval.labelling.space import Space
 from retrieval.results import Labelled
 from retrieval.workspace import Workspace
 
+# A person's answer for a row is a class's number, -1 for "none of these", or this.
+_SILENT = -2
+# A smaller change of confidence does not get a guess written again.
+_WORTH_STORING = 0.05
+
 
 @dataclass(frozen=True)
 class Request:
@@ -65,14 +70,18 @@ class Labeller:
         )
         self._build_pool(files, images)
         self._by_name = name_fits(self._rule, self._pool)
+        self._said: list[Label] | None = None
+        self._stored: np.ndarray | None = None
         self.refit()
 
     def refit(self) -> None:
         """Learn from all that people have said so far, and decide every picture again."""
         said = labels.by_people(self._workspace.database, self._label_set, CLASS)
+        if said == self._said:
+            return
         number_of = {name: number for number, name in enumerate(self.classes)}
         self._labels = self._given.copy()
-        self._answers = np.full(len(self._labels), -2)
+        self._answers = np.full(len(self._labels), _SILENT)
         ruled_out = None
         for picture, _, _, _, name, applies, _ in said:
             row = self._row_of.get(picture)
@@ -91,6 +100,8 @@ class Labeller:
             self._rule, self._pool, self._labels, ruled_out, self._by_name, self._answers == -1
         )
 
+        self._said = said
+
     def results(self, paths: Iterable[Path] | None = None) -> list[Labelled]:
         """A row for each file of the folder, or for some of them."""
         paths = list(self._rows if paths is None else paths)
@@ -101,7 +112,7 @@ class Labeller:
             np.where(by_person, answers, decided.best[rows]),
             np.where(by_person, 1, decided.confidence[rows]),
             self._shown()[rows] >= 0,
-            answers > -2,
+            answers > _SILENT,
             by_person | decided.calibrated[rows],
         )
         return [
@@ -120,7 +131,7 @@ class Labeller:
 
     def suggest(self, count: int = 10) -> list[Labelled]:
         """The pictures whose labels would teach the most, best first."""
-        answered = self._answers > -2
+        answered = self._answers > _SILENT
         open_rows = np.flatnonzero(~answered[: len(self._path_of)])
         done = np.flatnonzero(answered | (self._labels >= 0))
         doubt = 1 - self._decided.confidence
@@ -129,25 +140,43 @@ class Labeller:
         )
         return self.results(self._path_of[row] for row in picks)
 
-    def store(self) -> None:
-        """Keep the guesses, so that searches and exports see them."""
-        count, decided = len(self._path_of), self._decided
-        rows = np.flatnonzero(decided.sure[:count])
-        columns = self._pictures[rows], decided.best[rows], decided.confidence[rows].round(4)
-        guesses = (
-            Label(
-                picture,
-                self._label_set,
-                CLASS,
-                MODEL,
-                self.classes[best],
-                True,
-                round(confidence, 4),
-            )
-            for picture, best, confidence in zip(*(c.tolist() for c in columns), strict=True)
+    def counts(self) -> dict[str | None, int]:
+        """How many pictures each class has. None counts those that have no label."""
+        sizes = np.bincount(
+            self._shown()[: len(self._path_of)] + 1, minlength=len(self.classes) + 1
         )
-        pictures = self._pictures[:count].tolist()
-        labels.guess(self._workspace.database, self._label_set, CLASS, pictures, guesses)
+        return dict(zip([None, *self.classes], sizes.tolist(), strict=True))
+
+    def members(
+        self, label: str | None, start: int = 0, count: int | None = None
+    ) -> list[Labelled]:
+        """A class's pictures, or with None the unlabelled: the least sure first, a person's
+        last.
+        """
+        number = -1 if label is None else self.classes.index(label)
+        rows = np.flatnonzero(self._shown()[: len(self._path_of)] == number)
+        rows = rows[np.lexsort((self._decided.confidence[rows], self._answers[rows] > _SILENT))]
+        return self.results(self._path_of[row] for row in rows[start:][:count].tolist())
+
+    def store(self) -> None:
+        """Keep the guesses, so that searches and exports see them. Only changes are written."""
+        decided = self._decided
+        state = np.stack([self._shown(), self._answers, decided.confidence])[
+            :, : len(self._path_of)
+        ]
+        if self._stored is None:
+            self._stored = np.full_like(state, np.inf)
+        rows = np.flatnonzero((np.abs(state - self._stored) > _WORTH_STORING).any(axis=0))
+        sure = rows[decided.sure[rows]]
+        columns = self._pictures[sure], decided.best[sure], decided.confidence[sure]
+        guesses = (
+            Label(picture, self._label_set, CLASS, MODEL, self.classes[best], True, round(score, 4))
+            for picture, best, score in zip(*(column.tolist() for column in columns), strict=True)
+        )
+        if len(rows):
+            pictures = self._pictures[rows].tolist()
+            labels.guess(self._workspace.database, self._label_set, CLASS, pictures, guesses)
+            self._stored[:, rows] = state[:, rows]
 
     def save(self, path: AnyPath) -> None:
         """Write the classifier to a file that `using` takes."""
@@ -164,7 +193,7 @@ class Labeller:
     def _shown(self) -> np.ndarray:
         """Each row's class, or -1 for none."""
         guessed = np.where(self._decided.sure, self._decided.best, -1)
-        return np.where(self._answers > -2, self._answers, guessed)
+        return np.where(self._answers > _SILENT, self._answers, guessed)
 
     def _load(self, request: Request) -> Classifier:
         assert request.using

@@ -1,6 +1,7 @@
 """Small inputs that people type: class names with prompts, costs and priors."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -42,9 +43,7 @@ def read_names(names: Names | None, spelling: Spelling, reporter: Reporter) -> d
     elif isinstance(names, Mapping):
         pairs = [(name, as_list(prompts)) for name, prompts in names.items()]
     elif isinstance(names, str):
-        pairs = [
-            (cell, []) for line in tables.split_lines(names, ",") for cell in line.cells if cell
-        ]
+        pairs = [(name, []) for name in tables.split_names(names)]
     else:
         pairs = [(name, []) for name in as_list(names)]
     if names is not None and not pairs:
@@ -127,14 +126,25 @@ def _read_costs_file(path: Path, classes: list[str]) -> list[tuple[str, str, str
             f"{path} must have the answers across its first row, and the true classes down its "
             f"first column. The classes are: {', '.join(classes[:10])}."
         )
-    header = lines[0].cells
-    first = next(number for number, cell in enumerate(header) if number and key(cell) in keys)
-    return [
-        (line.get(first - 1), answer, line.get(number))
-        for line in lines[1:]
-        for number, answer in enumerate(header[first:], first)
-        if answer and line.get(number)
+    header, rows = lines[0].cells, lines[1:]
+    # The true classes are in the column that is not headed by one. Columns of remarks have no
+    # digits.
+    others = [number for number, title in enumerate(header) if key(title) not in keys]
+    truth = next((n for n in others if key(rows[0].get(n)) in keys), 0)
+    cells = [
+        (line.get(truth), answer, line.get(number))
+        for line in rows
+        for number, answer in enumerate(header)
+        if number != truth
+        and line.get(number)
+        and (number not in others or re.fullmatch(r"[\d.,]+", line.get(number)))
     ]
+    costs = [cost for _, _, cost in cells]
+    if any("," in cost for cost in costs) and (mixed := [cost for cost in costs if "." in cost]):
+        raise InputError(
+            f"{path} has decimal commas, so {mixed[0]} is unclear. Leave its point out."
+        )
+    return cells
 
 
 def _position(name: str, classes: list[str], where: str) -> int:

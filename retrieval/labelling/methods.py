@@ -113,6 +113,7 @@ class LabellingMethods:
         method: str = "regions",
         threshold: float = 0.5,
         label_set: str = "default",
+        scan: bool = True,
     ) -> list[Tagged]:
         """Give each file the tags that it or a part of it shows, and store the guesses.
 
@@ -121,7 +122,7 @@ class LabellingMethods:
         from retrieval.labelling import tagging
 
         return tagging.tag(
-            self._workspace, outermost(folder), tags, examples, method, threshold, label_set
+            self._workspace, outermost(folder), tags, examples, method, threshold, label_set, scan
         )
 
     def evaluate(
@@ -165,6 +166,12 @@ class LabellingMethods:
 
         rows = exporting.stored_labels(self._workspace, outermost(folder), label_set, confirmed)
         return [row for _, row in rows]
+
+    def label_names(self, *, role: str | None = None, label_set: str = "default") -> list[str]:
+        """The classes and tags that a set has, or those of one `role`, in order."""
+        from indexers.catalog import labels
+
+        return sorted(labels.names(self._workspace.database, label_set, role), key=str.casefold)
 
     def import_labels(
         self, source: AnyPath, *, folder: Folders | None = None, label_set: str = "default"

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from indexers.catalog import labels, selection
 from indexers.catalog.labels import MODEL, PERSON, TAG, Label
-from indexers.encoders.regions import corner_boxes
+from indexers.encoders.regions import region_boxes
 from indexers.errors import InputError
 from prototypes.annotation import regions
 from prototypes.geometry import unit_rows
@@ -19,7 +19,7 @@ from retrieval.results import Tagged
 from retrieval.workspace import REGIONS, Workspace
 
 METHODS = {"regions": ("clip", REGIONS), "whole": ("clip",)}
-_PICTURES_AT_ONCE = 2048
+_PICTURES_AT_ONCE = 512
 
 
 def tag(
@@ -30,6 +30,7 @@ def tag(
     method: str,
     threshold: float,
     label_set: str,
+    scan: bool,
 ) -> list[Tagged]:
     """Tag every file under the folders, and store the guesses."""
     encoders = METHODS[one_of(method, METHODS, "method")]
@@ -57,7 +58,7 @@ def tag(
     if not prompts:
         raise InputError("There are no tags yet. Give tag names, or examples.")
 
-    files = Files.under(workspace, roots, encoders)
+    files = Files.under(workspace, roots, encoders, scan)
     tagger = _Tagger(workspace, encoders, prompts)
     said = [row for row in said if row.label in prompts]
     tagger.learn(said, taken.pictures, files.distinct())
@@ -90,7 +91,7 @@ def tag(
         chosen = tuple(names[column] for column in columns)
         where = {}
         if size := sizes.get(picture):
-            boxes = [(0, 0, *size), *corner_boxes(*size)]
+            boxes = [(0, 0, *size), *region_boxes(*size)]
             where = {names[column]: boxes[winners[row, column]] for column in columns}
         all_said = by_person[row] and all((picture, name) in confirmed for name in chosen)
         row_scores = dict(zip(names, scores[row].tolist(), strict=True))
@@ -99,7 +100,7 @@ def tag(
 
 
 class _Tagger:
-    """Scores bags of the whole picture and, where the method has them, its corners."""
+    """Scores bags of the whole picture and, where the method has them, its regions."""
 
     def __init__(
         self, workspace: Workspace, encoders: tuple[str, ...], prompts: dict[str, list[str]]

@@ -196,7 +196,9 @@ def test_tags_name_the_region_that_shows_them(library, tmp_path):
     canvas.save(tmp_path / "a/both.jpg")
     (result,) = library.tag(tmp_path / "a", "cat,coffee,submarine")
     assert set(result.tags) == {"cat", "coffee"}
-    assert result.regions == {"cat": (0, 0, 540, 360), "coffee": (360, 240, 900, 600)}
+    centres = {tag: np.reshape(box, (2, 2)).mean(axis=0) for tag, box in result.regions.items()}
+    assert (centres["cat"] < [450, 300]).all()
+    assert (centres["coffee"] > [450, 300]).all()
     assert result.scores["submarine"] < 0.5
     assert len(library.search(label=["cat", "coffee"])) == 1
     library.mark(result.path, "cat", verdict="wrong", role="tag")

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from retrieval import InputError, Reporter
-from retrieval.labelling.exporting import as_csv
 from retrieval.labelling.lists import read_names
 from retrieval.labelling.sources import read_entries
 from retrieval.results import StoredLabel
 from retrieval.spelling import Spelling
+from retrieval.tables import csv_bytes
 from tests.making import save
 
 
@@ -89,5 +89,5 @@ def test_names_with_prompts(tmp_path):
 def test_any_label_survives_the_round_trip(tmp_path_factory, label):
     folder = tmp_path_factory.mktemp("trip")
     row = StoredLabel(save(folder / "a.png", 0), label, "person", "tag", True, None)
-    (folder / "t.csv").write_bytes(as_csv([row]))
+    (folder / "t.csv").write_bytes(csv_bytes([vars(row)]))
     assert [entry.label for entry in read_entries(folder / "t.csv", Reporter())] == [label]

@@ -1,0 +1,5 @@
+"""The Protolens app: `streamlit run app_streamlit.py`, or `protolens ui`."""
+
+from retrieval.ui.app import run
+
+run()
