@@ -24,11 +24,11 @@ COUNT = 50_000
 EMPTY_APP = 'import streamlit as st\nst.text("said " + st.text_input("Search"))\n'
 # True once there is another grid than the marked one, and all its pictures are decoded.
 NEW_GRID = """() => {
-    const host = [...document.querySelectorAll("div")].find((d) => d.shadowRoot?.querySelector(".board"));
-    const board = host?.shadowRoot.querySelector(".board");
+    const roots = [...document.querySelectorAll("div")].map((div) => div.shadowRoot);
+    const board = roots.map((root) => root?.querySelector(".board")).find(Boolean);
     const images = [...(board?.querySelectorAll("img") ?? [])];
     const key = images.map((image) => image.alt).join();
-    const fresh = images.length > 0 && key !== window.seen && images.every((image) => image.complete);
+    const fresh = images.length > 0 && key !== window.seen && images.every((i) => i.complete);
     if (fresh) window.seen = key;
     return fresh;
 }"""

@@ -33,6 +33,14 @@ class Pool:
         own[self.anchors] = np.arange(len(self.anchors))
         return self._link(self.vectors, own)
 
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """Each row's distance from the centre."""
+        squares = np.einsum("ij,ij->i", self.vectors, self.vectors) - self.vectors @ (
+            2 * self.centre
+        )
+        return np.sqrt(np.maximum(squares + self.centre @ self.centre, 1e-6))
+
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Each row's value, or row of values, averaged with its neighbours' as far as they are
         alike.

@@ -14,7 +14,6 @@ _ENOUGH_EXAMPLES = 4
 _LEAST_HELD_OUT = 3
 # The centred cosine above which two rows show the same kind of thing.
 _CLOSE = 0.5
-_ROWS_AT_ONCE = 2048
 
 
 def fits_by_name(vectors: np.ndarray, names: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -29,18 +28,27 @@ def belongs(pool: Pool, labels: np.ndarray, count: int, by_name: np.ndarray | No
     accepted = labels >= 0
     if by_name is not None:
         accepted |= by_name[:, sizes < _ENOUGH_EXAMPLES].any(axis=1)
-    return accepted | _like_examples(pool, labels) if sizes.any() else accepted
+    if not sizes.any():
+        return accepted
+    # A few examples may happen to be very alike, which says little about how far their class goes.
+    few = np.flatnonzero((labels >= 0) & (sizes[labels] < _ENOUGH_EXAMPLES))
+    if len(few):
+        accepted |= _nearest(pool, few)[1] > _CLOSE
+    return accepted | _like_examples(pool, labels)
 
 
 def like_outsiders(pool: Pool, labels: np.ndarray, outsiders: np.ndarray) -> np.ndarray:
     """Rows that are close to one known to be in no class, and closer to it than to any example."""
     known = np.flatnonzero(outsiders | (labels >= 0))
-    targets = unit_rows(pool.vectors[known] - pool.centre)
-    verdicts = []
-    for start in range(0, len(labels), _ROWS_AT_ONCE):
-        likeness = unit_rows(pool.vectors[start : start + _ROWS_AT_ONCE] - pool.centre) @ targets.T
-        verdicts.append(outsiders[known][likeness.argmax(axis=1)] & (likeness.max(axis=1) > _CLOSE))
-    return outsiders | np.concatenate(verdicts)
+    nearest, likeness = _nearest(pool, known)
+    return outsiders | (outsiders[nearest] & (likeness > _CLOSE))
+
+
+def _nearest(pool: Pool, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the nearest of the rows `among`, and their centred cosine."""
+    targets = unit_rows(pool.vectors[among] - pool.centre)
+    products = pool.vectors @ targets.T - pool.centre @ targets.T
+    return among[products.argmax(axis=1)], products.max(axis=1) / pool.offsets
 
 
 def _like_examples(pool: Pool, labels: np.ndarray) -> np.ndarray:

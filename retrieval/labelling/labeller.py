@@ -1,5 +1,6 @@
 """The `label` job. A Labeller keeps a folder's vectors in memory, so refitting is quick."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -72,6 +73,8 @@ class Labeller:
         self._by_name = name_fits(self._rule, self._pool)
         self._said: list[Label] | None = None
         self._stored: np.ndarray | None = None
+        # Tells whether another Labeller has stored guesses since this one did.
+        self._token = os.urandom(8).hex()
         self.refit()
 
     def refit(self) -> None:
@@ -164,7 +167,8 @@ class Labeller:
         state = np.stack([self._shown(), self._answers, decided.confidence])[
             :, : len(self._path_of)
         ]
-        if self._stored is None:
+        database, last_writer = self._workspace.database, f"guesses:{self._label_set}"
+        if self._stored is None or database.setting(last_writer) != self._token:
             self._stored = np.full_like(state, np.inf)
         rows = np.flatnonzero((np.abs(state - self._stored) > _WORTH_STORING).any(axis=0))
         sure = rows[decided.sure[rows]]
@@ -175,7 +179,9 @@ class Labeller:
         )
         if len(rows):
             pictures = self._pictures[rows].tolist()
-            labels.guess(self._workspace.database, self._label_set, CLASS, pictures, guesses)
+            with database.transaction():
+                labels.guess(database, self._label_set, CLASS, pictures, guesses)
+                database.set_setting(last_writer, self._token)
             self._stored[:, rows] = state[:, rows]
 
     def save(self, path: AnyPath) -> None:

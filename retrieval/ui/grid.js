@@ -102,7 +102,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   const groups = data.groups.map(([group, title, size]) => {
     const chip = button(title, () => send("group", { group }), { aria: { pressed: group === data.group } });
-    if (size !== null) chip.append(make("small", {}, size.toLocaleString("en")));
+    if (size !== null) chip.append(" ", make("small", {}, size.toLocaleString("en")));
     return chip;
   });
   const old = parentElement.querySelector(".board");

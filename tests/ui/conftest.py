@@ -6,7 +6,7 @@ from benchmarks.browser import chromium
 
 @pytest.fixture(scope="session")
 def browser():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=40_000)
     with chromium() as started:
         yield started
 
@@ -17,7 +17,7 @@ def page(browser):
     context, requests = browser.new_context(viewport={"width": 1366, "height": 850}), []
     context.on("request", lambda request: requests.append(request.url))
     tab = context.new_page()
-    tab.set_default_timeout(60_000)
+    tab.set_default_timeout(40_000)
     yield tab
     assert [
         url for url in requests if not url.startswith(("http://127.0.0.1:", "data:", "blob:"))

@@ -128,7 +128,7 @@ def test_searching(app, page, tmp_path, sorted_folder):
 
 def test_paging_keeps_ticks_with_their_pictures(app, page, tmp_path, sorted_folder):
     for number in range(50):
-        cat().rotate(number / 10).save(sorted_folder / f"cat/more{number}.jpg")
+        cat().rotate(number / 4).save(sorted_folder / f"cat/more{number}.jpg")
     page.goto(f"{app}/label?classes=cat,coffee,astronaut&group==cat")
     expect(page.locator(".tile")).to_have_count(8)
     with Library(tmp_path / "library") as library:
