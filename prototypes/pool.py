@@ -25,6 +25,7 @@ class Pool:
             anchors = np.sort(np.random.default_rng(0).permutation(len(vectors))[:MOST_ANCHORS])
         self.anchors = anchors
         self.centre = vectors[anchors].mean(axis=0)
+        self._logits: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def links(self) -> csr_array:
@@ -33,13 +34,11 @@ class Pool:
         own[self.anchors] = np.arange(len(self.anchors))
         return self._link(self.vectors, own)
 
-    @cached_property
-    def offsets(self) -> np.ndarray:
-        """Each row's distance from the centre."""
-        squares = np.einsum("ij,ij->i", self.vectors, self.vectors) - self.vectors @ (
-            2 * self.centre
-        )
-        return np.sqrt(np.maximum(squares + self.centre @ self.centre, 1e-6))
+    def logits(self, names: np.ndarray) -> np.ndarray:
+        """(rows, names). The last answer is kept, as refitting asks for it again and again."""
+        if self._logits is None or self._logits[0] is not names:
+            self._logits = names, self.vectors @ names.T
+        return self._logits[1]
 
     def smooth(self, values: np.ndarray) -> np.ndarray:
         """Each row's value, or row of values, averaged with its neighbours' as far as they are

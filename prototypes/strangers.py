@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prototypes.geometry import class_sums, standing, unit_rows
+from prototypes.geometry import centred_cosines, class_sums, standing, unit_rows
 from prototypes.pool import Pool
 
 # A row belongs if it is at most this many deviations farther from a class than the examples are.
@@ -47,8 +47,8 @@ def like_outsiders(pool: Pool, labels: np.ndarray, outsiders: np.ndarray) -> np.
 def _nearest(pool: Pool, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the nearest of the rows `among`, and their centred cosine."""
     targets = unit_rows(pool.vectors[among] - pool.centre)
-    products = pool.vectors @ targets.T - pool.centre @ targets.T
-    return among[products.argmax(axis=1)], products.max(axis=1) / pool.offsets
+    cosines = centred_cosines(pool.vectors, pool.centre, targets)
+    return among[cosines.argmax(axis=1)], cosines.max(axis=1)
 
 
 def _like_examples(pool: Pool, labels: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 
 from prototypes.classifiers.base import ProbabilisticHead
 from prototypes.classifiers.calibration import fit_sharpness, held_out_folds
-from prototypes.geometry import class_sums, softmax, unit_rows
+from prototypes.geometry import centred_cosines, class_sums, softmax, unit_rows
 from prototypes.pool import Pool
 
 _ROUNDS = 5
@@ -27,7 +27,6 @@ _SHARE_WEIGHT = (1.0, 0.5)
 _EXAMPLE_WEIGHT = 5.0
 # Refining makes scores overconfident by about this factor, unless examples show otherwise.
 _SHARPNESS, _LEEWAY = (1.0, 0.55), 0.3
-_ROWS_AT_ONCE = 8192
 # While some classes have only names, a row whose cosine with a class's examples passes _CLOSE
 # gains up to _OVERRIDE. One correction then turns a whole group that its name had misled.
 _CLOSE, _OVERRIDE = 0.35, 30.0
@@ -38,22 +37,20 @@ class _Model:
     """What refining found: enough to score any row."""
 
     names: np.ndarray
+    trust: float
     centre: np.ndarray
     means: np.ndarray
     opinions: np.ndarray
     offsets: np.ndarray
-    taught_means: np.ndarray
+    overriding: np.ndarray
+    their_means: np.ndarray
     override: float
 
-    def scores(self, vectors: np.ndarray, links: csr_array) -> np.ndarray:
-        scores = links @ self.opinions + self.offsets
-        for start in range(0, len(vectors), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            scores[rows] += vectors[rows] @ self.names.T
-            centred = unit_rows(vectors[rows] - self.centre)
-            scores[rows] += centred @ self.means.T
-            if self.override and self.taught_means.any():
-                scores[rows] += self.override * _closeness(centred, self.taught_means)
+    def scores(self, vectors: np.ndarray, logits: np.ndarray, links: csr_array) -> np.ndarray:
+        cosines = centred_cosines(vectors, self.centre, np.vstack([self.means, self.their_means]))
+        count = len(self.means)
+        scores = self.trust * logits + cosines[:, :count] + links @ self.opinions + self.offsets
+        scores[:, self.overriding] += self.override * np.maximum(cosines[:, count:] - _CLOSE, 0)
         return scores
 
 
@@ -127,7 +124,7 @@ class Auto(ProbabilisticHead):
             )
         scores = refined
         if len(active) < len(labels):
-            scores = self.model_.scores(pool.vectors, pool.links)
+            scores = self.model_.scores(pool.vectors, pool.logits(names), pool.links)
             scores[active] = refined
         return softmax(self.sharpness_ * scores)
 
@@ -136,10 +133,11 @@ class Auto(ProbabilisticHead):
 
         Refining makes a group agree with itself, which is no evidence that its name is right.
         """
-        return self.pool_.smooth(softmax(self.pool_.vectors @ self.model_.names.T))
+        return self.pool_.smooth(softmax(self.model_.trust * self.pool_.logits(self.model_.names)))
 
     def _scores(self, vectors: np.ndarray) -> np.ndarray:
-        return self.sharpness_ * self.model_.scores(vectors, self.pool_.links_from(vectors))
+        logits, links = vectors @ self.model_.names.T, self.pool_.links_from(vectors)
+        return self.sharpness_ * self.model_.scores(vectors, logits, links)
 
 
 class _Refiner:
@@ -162,7 +160,7 @@ class _Refiner:
         self._centre = ((1 - pull) * pool.centre + pull * own_centre).astype(vectors.dtype)
         self._centred = unit_rows(vectors - self._centre)
         self._names = names
-        self._logits = (vectors @ names.T).astype(np.float32)
+        self._logits = pool.logits(names)[active].astype(np.float32)
         self._links = pool.links[active]
         self._anchors = np.searchsorted(active, pool.anchors)
         self._penalties, self._weights, self._priors = penalties, weights, priors
@@ -178,9 +176,10 @@ class _Refiner:
         trust = _trust(self._logits[~free], labels[~free])
         fixed = trust * self._logits - self._penalties
         beliefs = np.zeros_like(fixed)
-        taught_means = unit_rows(class_sums(self._centred[~free], labels[~free], count))
         override = _OVERRIDE * float(1 - taught.mean())
-        fixed += override * _closeness(self._centred, taught_means)
+        overriding = np.flatnonzero(taught & (override > 0))
+        their_means = unit_rows(class_sums(self._centred[~free], labels[~free], count)[overriding])
+        fixed[:, overriding] += override * np.maximum(self._centred @ their_means.T - _CLOSE, 0)
         if taught.any():
             # A class without examples starts from its name, or the others would take everything.
             beliefs[free] = softmax(fixed[free]) * ~taught
@@ -207,13 +206,8 @@ class _Refiner:
             beliefs[free] = softmax(scores[free])
         means = mean_weight * sums / np.sqrt(squares + 1)[:, None]
         offsets = offsets if self._priors is not None else share_weight * np.log(shares)
-        return _Model(
-            trust * self._names, self._centre, means, opinions, offsets, taught_means, override
-        ), scores
-
-
-def _closeness(centred: np.ndarray, means: np.ndarray) -> np.ndarray:
-    return np.maximum(centred @ means.T - _CLOSE, 0)
+        refined = self._names, trust, self._centre, means, opinions, offsets
+        return _Model(*refined, overriding, their_means, override), scores
 
 
 def _trust(logits: np.ndarray, truth: np.ndarray) -> float:
