@@ -23,7 +23,7 @@ class Placer:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             wanted = folder / source.name
-            for target in self._names.setdefault(wanted, _numbered(wanted)):
+            for target in self._names.setdefault(wanted, numbered(wanted)):
                 if not os.path.lexists(target):
                     self._write(source, target)
                     break
@@ -48,7 +48,8 @@ class Placer:
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _numbered(path: Path) -> Iterator[Path]:
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, and then the same with -2, -3 and so on."""
     yield path
     for number in itertools.count(2):
         yield path.with_stem(f"{path.stem}-{number}")

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -171,3 +175,36 @@ class Evaluation:
     per_class: dict[str, ClassScore]
     confusion: list[list[int]]
     predictions: tuple[Prediction, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Match:
+    """Where a template is in a scene: its centre, its turn counter-clockwise, and its corners
+    (top-left, top-right, bottom-right, bottom-left). `details` holds the method's own figures."""
+
+    scene: Path | None
+    score: float
+    x: float
+    y: float
+    angle: float
+    scale: float
+    corners: tuple[tuple[float, float], ...]
+    details: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One inspected picture. It passes if `score`, 1 less its worst deviation, reaches `threshold`.
+
+    `boxes` are (x1, y1, x2, y2), worst first. `reason` says why it could not be compared, and
+    `error` whether that is because it could not be read. `deviations` is the heat map.
+    """
+
+    path: Path | None
+    passed: bool
+    score: float
+    threshold: float
+    boxes: tuple[tuple[int, int, int, int], ...] = ()
+    reason: str | None = None
+    error: bool = False
+    deviations: "np.ndarray | None" = field(default=None, repr=False, compare=False)

@@ -126,4 +126,6 @@ def _text(value: Any) -> str:
         return ": ".join(map(_text, astuple(value)))
     if isinstance(value, dict):
         return "|".join(f"{key}: {_text(item)}" for key, item in value.items())
+    if isinstance(value, tuple) and all(isinstance(item, int | float) for item in value):
+        return " ".join(map(str, value))
     return "|".join(map(_text, value)) if isinstance(value, list | tuple) else str(value)

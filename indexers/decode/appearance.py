@@ -25,11 +25,14 @@ _TURNS = {
 _STRIP_PIXELS = 4_000_000
 
 
-def show(frame: Frame, side: int | None) -> Picture:
+def show(frame: Frame, side: int | None, scale: samples.Scale | None) -> Picture:
     """Reduce (keeping the shorter side at `side` or more), then fix colours and orientation."""
     image = frame.image
     if image.mode in ("I", "F") or image.mode.startswith("I;"):
-        image = samples.to_image(np.asarray(image))
+        image = samples.to_image(np.asarray(image), scale)
+    opacity = (
+        _with_alpha(image).getchannel("A") if not side and image.has_transparency_data else None
+    )
     # Averaging blocks is a crude filter, so it stops at twice the size that is needed.
     factor = min(image.size) // (2 * side) if side else 1
     image = _reduce(image, factor) if factor > 1 else _plain(image)
@@ -39,21 +42,26 @@ def show(frame: Frame, side: int | None) -> Picture:
     size = frame.size
     if frame.orientation in _TURNS:
         image = image.transpose(_TURNS[frame.orientation])
+        opacity = opacity and opacity.transpose(_TURNS[frame.orientation])
         size = size if frame.orientation < 5 else (size[1], size[0])
     # The metadata has been applied, and must not be applied again by whoever gets this image.
     image = image.copy() if image is frame.image else image
     image.info = {}
-    return Picture(image, size, frame.taken)
+    return Picture(image, size, frame.taken, opacity)
 
 
 def _plain(image: Image.Image) -> Image.Image:
     """Without palette or transparency, which is filled with white."""
     if image.has_transparency_data:
-        coloured = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        coloured = _with_alpha(image)
         ground = Image.new("RGB", image.size, "white")
         ground.paste(coloured, mask=coloured)
         return ground
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
+
+
+def _with_alpha(image: Image.Image) -> Image.Image:
+    return (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
 
 
 def _reduce(image: Image.Image, factor: int) -> Image.Image:

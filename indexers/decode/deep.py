@@ -26,7 +26,9 @@ def decode_png(file: BinaryIO, request: Request) -> Frame:
 
     request.admit(width, height, 16)
     file.seek(0)
-    frame = Frame(samples.to_image(imagecodecs.png_decode(file.read())), (width, height))
+    frame = Frame(
+        samples.to_image(imagecodecs.png_decode(file.read()), request.scale), (width, height)
+    )
     with suppress(OSError, SyntaxError, ValueError):
         header = Image.open(file, formats=["PNG"]).info
         frame.profile = header.get("icc_profile")
@@ -49,7 +51,7 @@ def decode_tiff(file: BinaryIO, request: Request) -> Frame:
         request.admit(*size, page.samplesperpixel * page.dtype.itemsize + 8)
         details = page.tags.valueof("ExifTag", {})
         return Frame(
-            _page_image(page),
+            _page_image(page, request.scale),
             size,
             int(page.tags.valueof("Orientation", 1)),
             exif.parse_time(details.get("DateTimeOriginal")),
@@ -57,7 +59,7 @@ def decode_tiff(file: BinaryIO, request: Request) -> Frame:
         )
 
 
-def _page_image(page: Any) -> Image.Image:
+def _page_image(page: Any, scale: samples.Scale | None) -> Image.Image:
     # Unsqueezed, the axes are: separate planes, depth, rows, columns, interleaved bands.
     stored = page.asarray(squeeze=False)[:, 0]
     values = np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
@@ -65,7 +67,7 @@ def _page_image(page: Any) -> Image.Image:
     if kind == "PALETTE":
         values = page.colormap.T[values[..., 0]]
     elif kind == "MINISWHITE":
-        values = 255 - samples.to_bytes(values[..., :1])
+        values = 255 - samples.to_bytes(values[..., :1], scale)
     elif kind in ("SEPARATED", "CIELAB"):
         mode, bands = ("CMYK", 4) if kind == "SEPARATED" else ("LAB", 3)
         high_bytes = values[..., :bands] >> (8 * values.itemsize - 8)
@@ -73,4 +75,4 @@ def _page_image(page: Any) -> Image.Image:
     extra = [getattr(meaning, "name", "") for meaning in page.extrasamples[:1]]
     colours = 3 if values.shape[2] >= 3 else 1
     has_alpha = values.shape[2] == colours + 1 and extra in (["ASSOCALPHA"], ["UNASSALPHA"])
-    return samples.to_image(values, alpha=has_alpha, premultiplied=extra == ["ASSOCALPHA"])
+    return samples.to_image(values, scale, alpha=has_alpha, premultiplied=extra == ["ASSOCALPHA"])

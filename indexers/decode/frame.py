@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from PIL import Image
 
+from indexers.decode.samples import Scale
 from indexers.errors import PictureError
 
 MAX_PIXELS = 500_000_000
@@ -22,11 +23,15 @@ _in_use = 0
 
 @dataclass(frozen=True)
 class Picture:
-    """An upright RGB image, perhaps reduced; `size` is its full width and height."""
+    """An upright RGB image, perhaps reduced; `size` is its full width and height.
+
+    `opacity` is there for a picture with transparency that was read at full size.
+    """
 
     image: Image.Image
     size: tuple[int, int]
     taken: str | None = None
+    opacity: Image.Image | None = None
 
 
 @dataclass
@@ -46,6 +51,7 @@ class Request:
     """One picture being decoded. Its shorter side may be reduced, but not below `side`."""
 
     side: int | None
+    scale: Scale | None = None
     held: ExitStack = field(default_factory=ExitStack)
 
     def admit(self, width: int, height: int, bytes_per_pixel: float) -> None:

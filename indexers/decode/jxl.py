@@ -29,7 +29,7 @@ def decode(file: BinaryIO, request: Request) -> Frame:
             elif kind == b"brob" and body[:4] == b"Exif":
                 _, taken = exif.from_block(imagecodecs.brotli_decode(body[4:])[4:])
     request.admit(*_size(start), 16)
-    image = samples.to_image(imagecodecs.jpegxl_decode(data, index=0))
+    image = samples.to_image(imagecodecs.jpegxl_decode(data, index=0), request.scale)
     return Frame(image, image.size, taken=taken)
 
 

@@ -18,38 +18,43 @@ Source = AnyPath | Image.Image | np.ndarray
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def read_picture(source: Source, side: int | None = None) -> Picture:
+def read_picture(
+    source: Source, side: int | None = None, scale: samples.Scale | None = None
+) -> Picture:
     """Read a path, a PIL image or an RGB array.
 
     With `side`, the image may come back smaller, with its shorter side at least that long.
+    Deep pictures that are read with one `scale` can be compared level by level.
     """
     if isinstance(source, np.ndarray):
-        source = samples.to_image(source)
+        source = samples.to_image(source, scale)
     if isinstance(source, Image.Image):
         source.load()
-        return appearance.show(pillow.frame_of(source, source.size), side)
+        return appearance.show(pillow.frame_of(source, source.size), side, scale)
     if not isinstance(source, str | os.PathLike):
         raise PictureError(
             f"Expected a path, a PIL image or an array, got {type(source).__name__}."
         )
     try:
         with open(os.path.expanduser(source), "rb") as file:
-            return read_file(file, os.fsencode(source), side)
+            return read_file(file, os.fsencode(source), side, scale)
     except OSError as error:
         raise PictureError(f"Cannot read {source}: {error.strerror}.") from error
     except PictureError as error:
         raise PictureError(f"Cannot read {source}: {error}.") from error
 
 
-def read_file(file: BinaryIO, name: bytes, side: int | None) -> Picture:
+def read_file(
+    file: BinaryIO, name: bytes, side: int | None, scale: samples.Scale | None = None
+) -> Picture:
     """Read an open file. PictureError blames the content, and OSError the storage."""
     file.seek(0)
     decode = _decoder(file.read(16), name)
     file.seek(0)
-    request = Request(side)
+    request = Request(side, scale)
     try:
         with request.held:
-            return appearance.show(decode(file, request), side)
+            return appearance.show(decode(file, request), side, scale)
     except (PictureError, MemoryError):
         raise
     except Image.DecompressionBombError as error:

@@ -1,5 +1,7 @@
 """Arrays of any depth to 8-bit images."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image
 
@@ -8,8 +10,19 @@ from indexers.errors import PictureError
 _ROWS_AT_ONCE = 256
 
 
+@dataclass
+class Scale:
+    """The values that deep pictures show as black and white. The first picture sets them."""
+
+    levels: tuple[float, float] | None = None
+
+
 def to_image(
-    samples: np.ndarray, *, alpha: bool | None = None, premultiplied: bool = False
+    samples: np.ndarray,
+    scale: Scale | None = None,
+    *,
+    alpha: bool | None = None,
+    premultiplied: bool = False,
 ) -> Image.Image:
     """An image from (height, width[, bands]). Of many bands, the first three are shown.
 
@@ -23,7 +36,7 @@ def to_image(
     samples = np.atleast_3d(samples)
     bands = samples.shape[2]
     colours = 3 if bands >= 3 else 1
-    planes = [to_bytes(samples[..., :colours])]
+    planes = [to_bytes(samples[..., :colours], scale)]
     mode = "RGB" if colours == 3 else "L"
     if bands > colours and (bands in (2, 4) if alpha is None else alpha):
         planes.append(to_bytes(samples[..., colours : colours + 1]))
@@ -37,11 +50,12 @@ def from_bytes(mode: str, samples: np.ndarray) -> Image.Image:
     return Image.frombytes(mode, size, np.ascontiguousarray(samples).data)
 
 
-def to_bytes(samples: np.ndarray) -> np.ndarray:
+def to_bytes(samples: np.ndarray, scale: Scale | None = None) -> np.ndarray:
     """Scale to 0..255 without clipping, a strip at a time to spare memory."""
     if samples.dtype == np.uint8:
         return samples
-    black, white = value_range(samples)
+    scale = scale or Scale()
+    black, white = scale.levels = scale.levels or value_range(samples)
     result = np.empty(samples.shape, np.uint8)
     for top in range(0, len(samples), _ROWS_AT_ONCE):
         rows = slice(top, top + _ROWS_AT_ONCE)

@@ -34,7 +34,7 @@ class FloatLayers:
 
 
 def build(model: Transformer, layers: FloatLayers) -> Any:
-    """(batch, size, size, 3) uint8 pixels to (batch, dimensions)."""
+    """(batch, size, size, 3) uint8 pixels to (batch, dimensions) or, with no head, to tokens."""
     arrays = model.arrays
     length, width = arrays["position"].shape
     batch = max(1, _TOKENS_AT_ONCE // length)
@@ -67,7 +67,7 @@ def build(model: Transformer, layers: FloatLayers) -> Any:
             weight, bias = model.layer(block, name)
             return layers.linear(block, name, inputs, weight[rows], bias[rows])
 
-        if block < model.depth - 1:
+        if block < model.depth - 1 or "head" not in arrays:
             parts = ops.split(linear("qkv", norm(x)), ops.constant(2), 3).outputs()
         else:
             # Only the class token leaves the last block: the rest give just keys and values.
@@ -88,6 +88,9 @@ def build(model: Transformer, layers: FloatLayers) -> Any:
             hidden = ops.gelu(hidden, "erf")
         x = ops.add(x, linear("down", hidden))
 
+    if "head" not in arrays:
+        tokens = ops.slice(norm(x), integers(1), integers(length), integers(1), integers(1))
+        return ov.Model([tokens], [pixels])
     pooled = ops.reshape(norm(x), integers(batch, width), False)
     vectors = FloatLayers().linear(model.depth, "head", pooled, arrays["head"], arrays["head_bias"])
     return ov.Model([vectors], [pixels])

@@ -16,6 +16,7 @@ from indexers.encoders.quantise import Int8Layers
 from indexers.encoders.runtime import ov
 from indexers.encoders.text import TextEncoder
 from indexers.encoders.torch_models import PictureTower, TextTower, TorchModel, run
+from indexers.encoders.transformer import PATCH_DEPTH
 from indexers.errors import ModelError
 from indexers.progress import Reporter
 from prototypes.geometry import unit_rows
@@ -64,6 +65,9 @@ def _write_picture_tower(model: TorchModel, folder: Path) -> int:
         plain.save(folder / "picture")
         layers = Int8Layers(calibration.measure(plain, pictures))
         ov.save_model(graph.build(plain, layers), folder / "int8.xml", compress_to_fp16=False)
+        if model.config is None:
+            patches = graph.build(plain.cut(PATCH_DEPTH), layers)
+            ov.save_model(patches, folder / "int8-patches.xml", compress_to_fp16=False)
     else:
         _trace(PictureTower(model), pictures[:2], folder / "picture.xml")
     return expected.shape[1]

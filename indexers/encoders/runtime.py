@@ -83,7 +83,7 @@ def _compile_once(path: Path, settings: dict[str, Any]) -> Any:
 
     OpenVINO's own cache is not written atomically. Here a file's name also states its length.
     """
-    stem = f"compiled-{processor()}-{core_count()}"
+    stem = f"{path.stem}-{processor()}-{core_count()}"
     for stored in path.parent.glob(f"{stem}-*.blob"):
         with suppress(OSError, RuntimeError):
             if stored.name == f"{stem}-{stored.stat().st_size}.blob":

@@ -7,7 +7,7 @@ already folded into the neighbouring linear layers.
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ from prototypes.geometry import softmax
 
 # A block's linear layers: queries with keys and values, the attention's output, and the MLP's two.
 LAYERS = ("qkv", "out", "up", "down")
+# Patch tokens are taken after this many blocks. Later ones describe objects more than surfaces.
+PATCH_DEPTH = 9
 Watcher = Callable[[int, str, np.ndarray], None]
 
 
@@ -39,6 +41,14 @@ class Transformer:
     def layer(self, block: int, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Weights (outputs, inputs) and bias."""
         return self.arrays[name][block], self.arrays[f"{name}_bias"][block]
+
+    def cut(self, depth: int) -> "Transformer":
+        """The first blocks alone, without a head. Its output is the patch tokens."""
+        stacked = {key for name in LAYERS for key in (name, f"{name}_bias")}
+        arrays = {
+            k: v[:depth] if k in stacked else v for k, v in self.arrays.items() if k != "head"
+        }
+        return replace(self, arrays=arrays)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -72,7 +82,8 @@ class Transformer:
         states += self.arrays["position"]
         if "first_norm" in self.arrays:
             states = self._norm(states) * self.arrays["first_norm"] + self.arrays["first_norm_bias"]
-        return self._head(self._blocks(states, 0, watch)[:, 0])
+        states = self._blocks(states, 0, watch)
+        return self._head(states[:, 0]) if "head" in self.arrays else self._norm(states[:, 1:])
 
     def _blocks(
         self, states: np.ndarray, mask: np.ndarray | int, watch: Watcher | None = None

@@ -18,6 +18,8 @@ COMMANDS = {
     "mark": "labelling",
     "tag": "labelling",
     "evaluate": "evaluating",
+    "match": "inspecting",
+    "inspect": "inspecting",
     "ui": "serving",
     "status": "upkeep",
     "prune": "upkeep",

@@ -21,8 +21,13 @@ def as_row(result: Any) -> Row:
     return {field.name: getattr(result, field.name) for field in fields(result)}
 
 
-def print_rows(rows: Iterable[Row], style: str, columns: Sequence[str]) -> None:
-    """JSON and CSV get every key. Text gets `columns`: aligned on a terminal, else with tabs."""
+def print_rows(rows: Iterable[Row], style: str, columns: Sequence[str], live: bool = False) -> None:
+    """JSON and CSV get every key. Text gets `columns`: aligned on a terminal, else with tabs.
+
+    With `live`, each row is shown as soon as it comes.
+    """
+    if live:
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     if style == "json":
         import json
 
@@ -33,9 +38,9 @@ def print_rows(rows: Iterable[Row], style: str, columns: Sequence[str]) -> None:
         sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
         write_csv(sys.stdout, rows, columns)
     else:
-        lines = [[_cell(row[column]) for column in columns] for row in rows]
-        if sys.stdout.isatty() and lines:
-            lines.insert(0, [column.replace("_", " ").upper() for column in columns])
+        lines: Iterable[list[str]] = ([_cell(row[column]) for column in columns] for row in rows)
+        if sys.stdout.isatty() and not live and (lines := list(lines)):
+            lines = [[column.replace("_", " ").upper() for column in columns], *lines]
             widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
             lines = [["  ".join(map(str.ljust, cells, widths)).rstrip()] for cells in lines]
         sys.stdout.writelines("\t".join(cells) + "\n" for cells in lines)

@@ -8,7 +8,8 @@ _INTRODUCTION = """# Commands
 
 Results go to stdout, progress and notices to stderr. Rows are a table on a terminal and
 tab-separated in a pipe; `--json` prints one object a line and `--csv` a table with every key.
-Paths are absolute. The exit status is 0 when done, 1 when nothing matched, and 2 after an error.
+Paths are absolute. The exit status is 0 when done, 1 when nothing matched or a part failed,
+and 2 after an error.
 
 For completion in bash, add `eval "$(_PROTOLENS_COMPLETE=bash_source protolens)"` to `~/.bashrc`;
 zsh and fish take `zsh_source` and `fish_source`.

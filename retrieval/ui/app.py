@@ -15,6 +15,7 @@ SCREENS = {
     "search": ":material/search:",
     "label": ":material/label:",
     "evaluate": ":material/fact_check:",
+    "inspect": ":material/frame_inspect:",
     "folders": ":material/folder:",
 }
 
@@ -37,7 +38,7 @@ def run() -> None:
         with st.container(key="activity"):
             if session.INDEXER.busy:
                 _activity(empty)
-        if empty and page.url_path not in ("evaluate", "folders"):
+        if empty and page.url_path in ("", "label"):
             _module("folders").show()
         else:
             page.run()

@@ -8,13 +8,17 @@ from pathlib import Path
 import xxhash
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from indexers.atomic import replacing
+
 
 def keep_upload(upload: UploadedFile) -> Path:
     """The upload as a file that lasts until the app stops."""
     content, ending = upload.getvalue(), Path(upload.name).suffix
     name = xxhash.xxh3_64_hexdigest(content) + (ending if ending[1:].isalnum() else "")
     path = Path(_uploads().name, name)
-    path.write_bytes(content)
+    if not path.exists():
+        with replacing(path) as file:
+            file.write(content)
     return path
 
 

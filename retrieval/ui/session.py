@@ -57,7 +57,7 @@ def readable(text: object) -> str:
 
 
 def say(message: object, kind: str = "note") -> None:
-    """A `note`, a `problem` or a `quiet` line. Streamlit's own boxes would read it as Markdown."""
+    """A `note`, `good`, `problem` or `quiet` line. Streamlit's own would read it as Markdown."""
     role = "alert" if kind == "problem" else "status"
     st.html(f'<div class="said {kind}" role="{role}">{html.escape(readable(message))}</div>')
 

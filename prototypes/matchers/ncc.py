@@ -1,0 +1,220 @@
+"""The normalised correlation coefficient over position, angle and scale.
+
+The top of a pyramid is swept exhaustively. Each peak is then followed down the pyramid by
+Gauss-Newton steps that maximise the coefficient (the inverse compositional method of Baker and
+Matthews, 2004, with gain and bias projected out), which ends well below a pixel.
+"""
+
+import cv2
+import numpy as np
+
+from prototypes.matchers.pose import NotFound, Placement, grey, similarity, without_overlaps
+from prototypes.matchers.sweep import FLAT, Sweep
+
+Range = tuple[float, float]
+_TOP_SIDE, _TOP_AREA = 8, 200
+# Neighbouring poses of the sweep move the template's rim by this many pixels.
+_POSE_STEP = 1.5
+_POINTS = 3000
+_STEPS = 12
+# How far below the threshold a coarse score may be and still be followed.
+_SLACK = 0.25
+# The same for the correlation of details. True matches stay above 0.9, and false ones near 0.6.
+_DETAIL_SLACK = 0.1
+# The search ends after this many peaks in a row have come to nothing.
+_PATIENCE = 40
+
+
+class _Level:
+    """The template at one size, with its steepest points and how they move with the pose."""
+
+    def __init__(
+        self, image: np.ndarray, mask: np.ndarray, centre: np.ndarray, free: list[int]
+    ) -> None:
+        self.image, self.mask = image, mask
+        dx, dy = (cv2.Sobel(image, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+        inner = cv2.erode(mask.astype(np.uint8), np.ones((3, 3)), borderValue=[0]) > 0
+        inside = np.flatnonzero(inner if inner.sum() > 50 else mask)
+        even = inside[:: len(inside) // _POINTS + 1]
+        # Half are the steepest, and half are spread evenly, so that no one edge decides.
+        steepness = np.hypot(dx, dy).ravel()[inside]
+        steep = inside[np.argpartition(-steepness, min(_POINTS, len(inside) - 1))[:_POINTS]]
+        chosen = np.concatenate([even, np.setdiff1d(steep, even)])
+        self.even = len(even)
+        y, x = np.divmod(chosen, image.shape[1])
+        self.points = (np.stack([x, y]) - centre[:, None]).astype(np.float32)
+        values = image.ravel()[chosen]
+        self.values = values - values.mean()
+        (u, v), gx, gy = self.points, dx.ravel()[chosen], dy.ravel()[chosen]
+        motions = np.stack([gx, gy, gx * v - gy * u, gx * u + gy * v], axis=1)[:, free]
+        lighting = np.stack([np.ones_like(values), self.values], axis=1)
+        self.solver = np.zeros((4, len(chosen)), np.float32)
+        self.solver[free] = np.linalg.pinv(np.hstack([motions, lighting]).astype(float), 1e-7)[:-2]
+        self.radius = float(np.hypot(u, v).max())
+
+
+class NccMatcher:
+    """A template, prepared once. Only pixels where `mask` is true count."""
+
+    def __init__(
+        self,
+        template: np.ndarray,
+        mask: np.ndarray | None = None,
+        angle: Range = (-180, 180),
+        scale: Range = (1, 1),
+        threshold: float = 0.8,
+    ) -> None:
+        image = grey(template).astype(np.float32)
+        mask = np.ones(image.shape, bool) if mask is None else mask
+        if min(image.shape) < 4 or mask.sum() < 16:
+            raise ValueError("the template is too small: it needs 4×4 pixels that count")
+        if (contrast := image[mask].std()) < 2 * FLAT:
+            raise ValueError("the template is flat, and would match anywhere")
+        self._angle, self._scale, self._threshold = angle, scale, threshold
+        self._size = image.shape[1], image.shape[0]
+        self._centre = (np.array(self._size) - 1) / 2
+        self._outline = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))).reshape(-1, 2)
+        free = [0, 1, *[2] * (angle[0] < angle[1]), *[3] * (scale[0] < scale[1])]
+        self._details = _details(image, mask)
+        self._levels = [_Level(image, mask, self._centre, free)]
+        weight, weighted = mask.astype(np.float32), image * mask
+        while True:
+            # Dividing by the weight keeps what the mask hides from bleeding in.
+            weight, weighted = cv2.pyrDown(weight), cv2.pyrDown(weighted)
+            image, mask = weighted / np.maximum(weight, 1e-3), weight > 0.8
+            least = min(1, scale[0])
+            too_small = min(image.shape) * least < _TOP_SIDE or mask.sum() * least**2 < _TOP_AREA
+            if too_small or image[mask].std() < max(0.1 * contrast, 2 * FLAT):
+                break
+            self._levels.append(_Level(image, mask, self._centre / 2 ** len(self._levels), free))
+        top = self._levels[-1]
+        step = _POSE_STEP / top.radius
+        poses = [
+            (turn, float(size))
+            for size in np.exp(_spread(np.log(scale[0]), np.log(scale[1]), step))
+            for turn in _spread(*angle, np.degrees(step / size))
+        ]
+        self._sweep = Sweep(top.image, top.mask, self._centre / 2 ** (len(self._levels) - 1), poses)
+
+    def find(self, scene: np.ndarray, most: int = 100) -> list[Placement]:
+        """Up to `most` placements that reach the threshold, best first. Raises NotFound for
+        none.
+        """
+        pyramid = self.pyramid(scene)
+        if min(pyramid[0].shape) < 0.5 * min(self._size) * self._scale[0]:
+            raise NotFound("the scene is much smaller than the template")
+        factor, found, misses = 2 ** (len(pyramid) - 1), [], 0
+        tried = np.empty((0, 4))
+        near = np.array([2.5, 2.5, *[2.2 * _POSE_STEP / self._levels[-1].radius] * 2])
+        for _, x, y, angle, scale in self._sweep.peaks(pyramid[-1], self._threshold - _SLACK):
+            start = np.array([x, y, np.radians(angle), np.log(scale)])
+            gaps = np.abs(tried - start)
+            gaps[:, 2] = np.minimum(gaps[:, 2], 2 * np.pi - gaps[:, 2])
+            if (gaps < near).all(axis=1).any():
+                continue
+            tried = np.vstack([tried, start])
+            placement = self.follow(pyramid, x * factor, y * factor, angle, scale)
+            misses = 0 if placement else misses + 1
+            found += [placement] if placement else []
+            if misses == _PATIENCE or len(found) >= 4 * most + 8:
+                break
+        if not found:
+            raise NotFound(f"nothing correlates with the template at {self._threshold} or more")
+        return without_overlaps(found, self._outline)[:most]
+
+    def pyramid(self, scene: np.ndarray) -> list[np.ndarray]:
+        """The scene at the sizes that `follow` needs."""
+        pyramid = [grey(scene)]
+        for _ in self._levels[1:]:
+            pyramid.append(cv2.pyrDown(pyramid[-1]))
+        return pyramid
+
+    def follow(
+        self, pyramid: list[np.ndarray], x: float, y: float, angle: float, scale: float
+    ) -> Placement | None:
+        """The best placement near a pose, if it reaches the threshold."""
+        centre = np.array([x, y], float)
+        for number, level in reversed(list(enumerate(self._levels))):
+            # A part that appears twice as large is read one level higher.
+            own = int(np.clip(number + round(np.log2(scale)), 0, len(pyramid) - 1))
+            for _ in range(_STEPS):
+                linear = cv2.getRotationMatrix2D((0, 0), angle, scale * 2**number)[:, :2]
+                places = ((linear @ level.points + centre[:, None]) / 2**own).astype(np.float32)
+                seen = _sample(pyramid[own], places)
+                gain = float(seen @ level.values) / float(level.values @ level.values)
+                if gain < 1e-3:
+                    return None
+                step = level.solver @ seen / gain
+                moved = np.hypot(*step[:2]) + level.radius * np.hypot(*step[2:])
+                step /= max(1, moved / 1.5)
+                centre -= linear @ step[:2]
+                angle = self._allowed_angle(angle - float(np.degrees(step[2])))
+                scale = float(np.clip(scale * np.exp(-step[3]), *self._scale))
+                if moved < (0.05 if number else 0.005):
+                    break
+            if (
+                _coefficient(seen[: level.even], level.values[: level.even])
+                < self._threshold - _SLACK / 2
+            ):
+                return None
+        matrix = similarity(centre[0], centre[1], angle, scale, self._centre)
+        seen, template = self._cut_out(pyramid[0], matrix), self._levels[0]
+        score = _coefficient(seen[template.mask], template.image[template.mask])
+        if score < self._threshold:
+            return None
+        # One broad slope of light correlates well with any other, so the details must agree too.
+        agree = (
+            _coefficient(_details(seen, template.mask), self._details)
+            >= self._threshold - _DETAIL_SLACK
+        )
+        return Placement(score, matrix, self._size) if agree else None
+
+    def _allowed_angle(self, angle: float) -> float:
+        low, high = self._angle
+        return angle if high - low >= 360 else min(max(angle, low), high)
+
+    def _cut_out(self, scene: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """What lies under the template. Unturned, it is laid on whole pixels, as in OpenCV."""
+        level = self._levels[0]
+        if np.abs(matrix[:2, :2] - np.eye(2)).max() * level.radius < 0.25:
+            corner = (matrix[:2, :2] @ self._centre + matrix[:2, 2] - self._centre).round()
+            matrix = np.column_stack([np.eye(2), corner])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        seen = cv2.warpAffine(
+            scene, matrix[:2], self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return seen.astype(np.float32)
+
+
+def _spread(low: float, high: float, step: float) -> list[float]:
+    """The middles of equal parts of a range, no more than `step` apart."""
+    count = max(1, int(np.ceil((high - low) / step)))
+    return [low + (high - low) * (number + 0.5) / count for number in range(count)]
+
+
+def _details(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The masked image at about 32×32, which drops noise, less its blur, which drops slopes."""
+    factor = min(1, 32 / image.size**0.5)
+    size = [max(2, round(side * factor)) for side in image.shape[::-1]]
+    weight, weighted = (
+        cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
+        for plane in (mask.astype(np.float32), image * mask)
+    )
+    blurred = cv2.GaussianBlur(weighted, (0, 0), 3) / (cv2.GaussianBlur(weight, (0, 0), 3) + 1e-6)
+    # Magnified, so that faint details do not count as flat.
+    return 16 * (weighted - weight * blurred).ravel()
+
+
+def _sample(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    seen = cv2.remap(
+        image, places[:1], places[1:], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    return seen[0].astype(np.float32)
+
+
+def _coefficient(seen: np.ndarray, wanted: np.ndarray) -> float:
+    seen, wanted = seen - seen.mean(), wanted - wanted.mean()
+    energy = float(seen @ seen)
+    if energy < FLAT**2 * len(seen):
+        return 0.0
+    return min(1.0, float(seen @ wanted) / (energy * float(wanted @ wanted) + 1e-9) ** 0.5)

@@ -1,0 +1,1 @@
+"""Finding parts and checking them. None of it uses the library."""
