@@ -18,7 +18,7 @@ from prototypes.pool import Pool
 from prototypes.suggest import most_worth_labelling
 from retrieval import Library
 from retrieval.labelling.folder import Files
-from retrieval.labelling.space import Space
+from retrieval.labelling.space import Features, Space
 
 DRAWS = 20
 
@@ -42,7 +42,12 @@ def load(library: Library, folder: Path, half: str) -> Data:
     )
     classes: dict[str, list[str]] = {name: [] for name in names}
     rows = joined.of_pictures(pictures)[1], clip.of_pictures(pictures)[1]
-    return Data(*rows, y, joined.rule("auto", classes), clip.rule("auto", classes).names)
+    return Data(
+        *rows,
+        y,
+        joined.rule("auto", classes, Features()),
+        clip.rule("auto", classes, Features()).names,
+    )
 
 
 def draw(y: np.ndarray, shots: int, kind: str, seed: int) -> tuple[np.ndarray, np.ndarray]:

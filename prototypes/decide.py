@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from prototypes import strangers
 from prototypes.classifiers.auto import Auto
@@ -12,6 +14,7 @@ from prototypes.classifiers.base import scores_of
 from prototypes.classifiers.calibration import LEAST_HELD_OUT, Calibrated, fit_sharpness
 from prototypes.classifiers.nearest import ZeroShot
 from prototypes.classifiers.risk import risks
+from prototypes.classifiers.selection import StrongFeatures
 from prototypes.classifiers.table import LEARNERS
 from prototypes.geometry import softmax
 from prototypes.pool import Pool
@@ -34,6 +37,15 @@ class Rule:
     background: np.ndarray | None = None
     priors: np.ndarray | None = None
     costs: np.ndarray | None = None
+    standardise: bool = False
+    select: int | None = None
+
+    def learner(self, y: np.ndarray) -> Any:
+        """The unfitted head. What prepares its features is part of it, so it sees no test row."""
+        steps = [StrongFeatures(self.select)] if self.select else []
+        steps += [StandardScaler()] if self.standardise else []
+        head = LEARNERS[self.head](y)
+        return make_pipeline(*steps, head) if steps else head
 
 
 @dataclass(frozen=True)
@@ -111,7 +123,7 @@ def predict(
         return auto.label_pool(pool, labels, rule.count)[test].argmax(axis=1)
     if rule.head != "zero-shot" and len(set(y)) == 1:
         return np.full(len(test), y[0])
-    head = ZeroShot(rule.names) if rule.head == "zero-shot" else LEARNERS[rule.head](y)
+    head = ZeroShot(rule.names) if rule.head == "zero-shot" else rule.learner(y)
     return _fit(head, pool.vectors[train], y).predict(pool.vectors[test])
 
 
@@ -121,7 +133,7 @@ def _plain_probabilities(rule: Rule, pool: Pool, labels: np.ndarray) -> tuple[np
     if rule.count == 1:
         return np.ones((len(labels), 1)), False
     if rule.head != "zero-shot":
-        head = _fit(Calibrated(LEARNERS[rule.head](y)), examples, y)
+        head = _fit(Calibrated(rule.learner(y)), examples, y)
         return head.predict_proba(pool.vectors), head.calibrated_
     scores = scores_of(ZeroShot(rule.names).fit(examples, y), pool.vectors)
     calibrated = len(y) >= LEAST_HELD_OUT

@@ -10,6 +10,7 @@ from retrieval.library import Library
 if TYPE_CHECKING:
     from retrieval.inspection.inspector import Inspector
     from retrieval.inspection.matcher import Matcher
+    from retrieval.pixels import classify_pixels
 
 __all__ = [
     "InputError",
@@ -21,11 +22,19 @@ __all__ = [
     "PictureError",
     "ProtolensError",
     "Reporter",
+    "classify_pixels",
 ]
 
 
+# These bring OpenCV with them, which a search has no use for.
+_ON_DEMAND = {
+    "Inspector": "inspection.inspector",
+    "Matcher": "inspection.matcher",
+    "classify_pixels": "pixels",
+}
+
+
 def __getattr__(name: str) -> Any:
-    # These bring OpenCV with them, which a search has no use for.
-    if name in ("Inspector", "Matcher"):
-        return getattr(importlib.import_module(f"retrieval.inspection.{name.lower()}"), name)
+    if name in _ON_DEMAND:
+        return getattr(importlib.import_module(f"retrieval.{_ON_DEMAND[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

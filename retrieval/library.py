@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         PruneReport,
         Skipped,
         Status,
+        Training,
     )
 
 
@@ -154,6 +155,28 @@ class Library(LabellingMethods):
         from retrieval import upkeep
 
         return upkeep.skipped(self._workspace.database)
+
+    def encoders(self) -> list[str]:
+        """The names that `encoder` takes in this library."""
+        return self._workspace.encoder_names()
+
+    def train(
+        self,
+        source: AnyPath,
+        name: str,
+        *,
+        size: int | None = None,
+        epochs: int | None = None,
+        rate: float = 0.03,
+        augment: bool = True,
+        flips: bool = False,
+        seed: int = 0,
+    ) -> Training:
+        """Train a small CNN on a folder with a subfolder a class, or a table, as encoder `name`."""
+        from retrieval import training
+
+        options = training.Options(size, epochs, rate, augment, flips, seed)
+        return training.train_encoder(self._workspace, real_path(source), name, options)
 
     def status(self) -> Status:
         """Counts of what is stored, as of the last scan."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
+    from prototypes.neural.training import Epoch
+
 
 @dataclass(frozen=True)
 class Skipped:
@@ -158,7 +160,7 @@ class Evaluation:
     """One head's results. Precision, recall and F1 are means over the tested classes.
 
     `confusion[i][j]` counts pictures of `classes[i]` that were called `classes[j]`. `optimistic`
-    marks a test on the training pictures.
+    marks a test on pictures that the head or the encoder was trained on.
     """
 
     head: str
@@ -208,3 +210,25 @@ class Verdict:
     reason: str | None = None
     error: bool = False
     deviations: "np.ndarray | None" = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Training:
+    """A trained encoder. `epoch` is the one that was kept; `chart` shows curves and filters."""
+
+    name: str
+    validation_accuracy: float
+    epoch: int
+    chart: Path
+    classes: tuple[str, ...]
+    history: "tuple[Epoch, ...]" = field(repr=False)
+
+
+@dataclass(frozen=True)
+class PixelMap:
+    """The files that were written, and how many pixels each class has."""
+
+    map: Path
+    preview: Path
+    pixels: dict[int, int]
+    no_data: int

@@ -71,12 +71,8 @@ def search(
     query.check(encoder)
     if relevant and not query.texts:
         raise InputError("Only a search with words can tell what is relevant. Add some words.")
-    # Every indexed picture is taken to have a clip vector: checking would slow each search.
     indexing.make_ready(
-        workspace,
-        roots,
-        [encoder] if encoder != "clip" or (roots and filters.scan) else [],
-        filters.scan,
+        workspace, roots, [encoder] if query or (roots and filters.scan) else [], filters.scan
     )
     if not database.value("SELECT 1 FROM vectors LIMIT 1"):
         workspace.reporter.notice("The library is empty. Index a folder first.")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Vectors of parts of each picture. They are stored like any encoder's, but only `tag` uses them.
 REGIONS = "clip-regions"
+CLASSICAL = ("pixels", "measures", "histogram", "words")
 
 
 class Workspace:
@@ -84,15 +85,28 @@ class Workspace:
 
     def check_encoder(self, name: str) -> str:
         """The encoder's proper name, without loading it."""
-        if name.lower() not in ENCODERS:
-            raise InputError(f"No encoder is called {name!r}. Use one of: {', '.join(ENCODERS)}.")
+        if name.lower() not in ENCODERS and name.lower() not in (known := self.encoder_names()):
+            raise InputError(f"No encoder is called {name!r}. Use one of: {', '.join(known)}.")
         return name.lower()
+
+    def encoder_names(self) -> list[str]:
+        """Those that every library has, then those that this one has trained."""
+        own = [row[0] for row in self.database.rows("SELECT name FROM encoders ORDER BY name")]
+        return list(dict.fromkeys([*ENCODERS, *CLASSICAL, *own]))
+
+    def usual_encoder(self) -> str:
+        """What to read a file with when any encoder will do. It never brings a needless
+        download.
+        """
+        if self.database.setting("model"):
+            return "clip"
+        return self.database.value("SELECT encoder FROM vectors LIMIT 1") or "clip"
 
     def encoder(self, name: str) -> Encoder:
         name = name if name == REGIONS else self.check_encoder(name)
         with self._lock:
             if name not in self._encoders:
-                self._encoders[name] = self._regions() if name == REGIONS else ENCODERS[name](self)
+                self._encoders[name] = self._open(name)
             return self._encoders[name]
 
     def text_encoder(self) -> TextEncoder:
@@ -107,10 +121,16 @@ class Workspace:
 
         return PretrainedEncoder(model, self._device, self._full_precision, self.reporter)
 
-    def _regions(self) -> Encoder:
-        from indexers.encoders.regions import RegionEncoder
+    def _open(self, name: str) -> Encoder:
+        if name in ENCODERS:
+            return ENCODERS[name](self)
+        if name == REGIONS:
+            from indexers.encoders.regions import RegionEncoder
 
-        return RegionEncoder(self.encoder("clip"))
+            return RegionEncoder(self.encoder("clip"))
+        from retrieval.own_encoders import open_encoder
+
+        return open_encoder(self.database, name)
 
     def _dinov2(self) -> Encoder:
         from indexers.encoders import names, prepared

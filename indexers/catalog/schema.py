@@ -33,6 +33,8 @@ STATEMENTS = (
     # A digest of a folder's listing. While it is there, the folder's rows agree with that listing.
     "CREATE TABLE listings (folder BLOB PRIMARY KEY, digest BLOB) WITHOUT ROWID",
     "CREATE TABLE roots (folder BLOB PRIMARY KEY) WITHOUT ROWID",
+    # Encoders that the library made for itself, each as an .npz.
+    "CREATE TABLE encoders (name TEXT PRIMARY KEY, archive BLOB NOT NULL)",
     # Numbers are never used twice, so a FAISS file can tell which rows are newer than it is.
     """CREATE TABLE vectors (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

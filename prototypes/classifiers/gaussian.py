@@ -35,7 +35,7 @@ class GaussianBayes(ProbabilisticHead):
         if self.covariance not in COVARIANCES:
             raise ValueError(f"covariance is {self.covariance!r}, not one of {COVARIANCES}.")
         X, y = self._examples(X, y)
-        means, residuals, spread = _about_class_means(X, y)
+        means, residuals, spread = about_class_means(X, y)
         self.centre_ = means.mean(axis=0)
         self.whitening_ = self._whitening(residuals, spread, len(X) - len(means))
         self.means_ = self._whiten(means)
@@ -89,7 +89,7 @@ class MixtureBayes(ProbabilisticHead):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._examples(X, y)
-        _, _, spread = _about_class_means(X, y)
+        _, _, spread = about_class_means(X, y)
         self.log_priors_ = _log_priors(self.priors, len(self.classes_))
         self.mixtures_ = []
         for number in range(len(self.classes_)):
@@ -110,7 +110,7 @@ class MixtureBayes(ProbabilisticHead):
         return self.log_priors_ + np.stack(densities, axis=1)
 
 
-def _about_class_means(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def about_class_means(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Class means, each row less its own, and the mean variance in a class."""
     X = X.astype(np.float64)
     means = class_sums(X, y, y.max() + 1) / np.bincount(y)[:, None]

@@ -9,7 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from prototypes.classifiers.gaussian import GaussianBayes, MixtureBayes
+from prototypes.classifiers.histograms import BagBayes, GaussianProcessBayes, QuantisedBayes
 from prototypes.classifiers.nearest import NearestPrototype
+from prototypes.neural.heads import LeastMeanSquares, MultilayerPerceptron, Perceptron
 
 
 def _neighbours(y: np.ndarray) -> Any:
@@ -18,8 +20,9 @@ def _neighbours(y: np.ndarray) -> Any:
     return KNeighborsClassifier(int(np.clip(typical // 2, 1, 5)), weights="distance")
 
 
-# Each makes an unfitted estimator for unit rows with these labels. All take classes as equally
-# likely, since how many examples a person gave says little about the folder.
+# Each makes an unfitted estimator for unit rows with these labels. Where they can, they take
+# classes
+# as equally likely, since how many examples a person gave says little about the folder.
 LEARNERS: dict[str, Callable[[np.ndarray], Any]] = {
     "prototype": lambda _: NearestPrototype(),
     "multi-prototype": lambda _: NearestPrototype(prototypes=4),
@@ -31,5 +34,11 @@ LEARNERS: dict[str, Callable[[np.ndarray], Any]] = {
     "mixture": lambda _: MixtureBayes(),
     "linear": lambda _: LogisticRegression(C=100, class_weight="balanced", max_iter=1000),
     "svm": lambda _: LinearSVC(class_weight="balanced", max_iter=5000, random_state=0),
+    "perceptron": lambda _: Perceptron(),
+    "lms": lambda _: LeastMeanSquares(),
+    "mlp": lambda _: MultilayerPerceptron(),
+    "bayes-quantised": lambda _: QuantisedBayes(),
+    "bayes-bag": lambda _: BagBayes(),
+    "bayes-process": lambda _: GaussianProcessBayes(),
 }
 HEADS = ("auto", "zero-shot", *LEARNERS)

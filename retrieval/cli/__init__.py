@@ -18,6 +18,8 @@ COMMANDS = {
     "mark": "labelling",
     "tag": "labelling",
     "evaluate": "evaluating",
+    "train": "classical",
+    "pixels": "classical",
     "match": "inspecting",
     "inspect": "inspecting",
     "ui": "serving",

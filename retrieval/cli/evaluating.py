@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from retrieval import Library
-from retrieval.cli.options import with_encoders, with_library, with_style
+from retrieval.cli.options import with_features, with_library, with_style
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import notice
 from retrieval.results import Evaluation
@@ -18,7 +18,7 @@ _FIGURES = ["accuracy", "interval", "error_rate", "precision", "recall", "f1"]
 @click.command("evaluate")
 @click.argument("source", metavar="FOLDER|CSV", type=click.Path())
 @click.option("--head", multiple=True, metavar="NAME|all", help="Default: auto. Repeatable.")
-@with_encoders
+@with_features
 @click.option(
     "--classes-file", metavar="F", type=click.Path(), help="Further classes, or prompts for them."
 )
@@ -43,6 +43,8 @@ def evaluate_command(
 ) -> None:
     """Measure heads on labelled pictures: a subfolder a class, or columns file and label.
 
+    Repeat --encoder, or give all, to compare encoders too.
+
     \b
     Example:
       protolens evaluate sorted --head all --shots 4 --report heads.html
@@ -55,8 +57,10 @@ def evaluate_command(
     print_rows(rows, style, ["head", "encoder", "split", *_FIGURES])
     if style == "text" and len(results) == 1:
         _print_classes(results[0])
-    if results[0].optimistic:
-        notice("These figures are optimistic: they are measured on the training pictures.")
+    for name in dict.fromkeys(result.encoder for result in results if result.optimistic):
+        notice(
+            f"The figures for {name} are optimistic: it is tested on training pictures. Use --test."
+        )
 
 
 def _print_classes(result: Evaluation) -> None:

@@ -13,7 +13,10 @@ from retrieval.cli.progress import notice
     "folders", nargs=-1, required=True, metavar="FOLDER...", type=click.Path(readable=False)
 )
 @click.option(
-    "--encoder", multiple=True, metavar="NAME", help="clip (default) or dinov2. Repeatable."
+    "--encoder",
+    multiple=True,
+    metavar="NAME",
+    help="clip (default), dinov2, pixels, measures, histogram, words or a trained one. Repeatable.",
 )
 @with_library()
 @with_style

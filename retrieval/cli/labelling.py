@@ -7,7 +7,7 @@ import click
 from retrieval import Library
 from retrieval.cli.options import (
     names_or_file,
-    with_encoders,
+    with_features,
     with_label_set,
     with_library,
     with_style,
@@ -33,7 +33,7 @@ _FILE = click.Path()
 @click.option(
     "--head", metavar="NAME", help="How to decide. Default: auto. A wrong name lists them."
 )
-@with_encoders
+@with_features
 @click.option("--priors", metavar="A=P,B=Q", help="How common each class is.")
 @click.option(
     "--costs", metavar="F.csv", type=_FILE, help="Losses: true classes down, answers across."
@@ -123,7 +123,7 @@ def mark_command(library: Library, tag: bool, **options: Any) -> None:
     "--method",
     default="regions",
     metavar="NAME",
-    help="regions (default), or whole: quicker, and misses small things.",
+    help="regions (default); whole, which is quicker; or cooccurrence, which needs no model.",
 )
 @click.option(
     "--threshold", default=0.5, metavar="SCORE", help="What a tag must reach. Default: 0.5."

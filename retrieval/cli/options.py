@@ -29,12 +29,23 @@ _MODEL = (
 with_label_set = click.option(
     "--set", "label_set", default="default", metavar="NAME", help="The label set. Default: default."
 )
-with_encoders = click.option(
-    "--encoder",
-    multiple=True,
-    metavar="NAME",
-    help="Repeat it to join encoders. Default: clip+dinov2, or clip for zero-shot.",
+_FEATURES = (
+    click.option(
+        "--encoder",
+        multiple=True,
+        metavar="NAME",
+        help="One, or several joined as a+b. Default: clip+dinov2, or clip for zero-shot.",
+    ),
+    click.option("--standardise", is_flag=True, help="Give each feature mean 0 and deviation 1."),
+    click.option("--select", type=int, metavar="N", help="Keep the N best features that differ."),
 )
+
+
+def with_features(command: Command) -> Command:
+    """Add the options that say what a head sees."""
+    for option in reversed(_FEATURES):
+        command = option(command)
+    return command
 
 
 def names_or_file(names: str | None, file: str | None, option: str) -> str | Path | None:

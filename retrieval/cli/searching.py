@@ -50,7 +50,7 @@ _DEMO_QUERIES = ("a cat", "something hot to drink", "a person in a space suit", 
     "--encoder",
     default="clip",
     metavar="NAME",
-    help="clip (default), or dinov2 for examples alone.",
+    help="clip (default); any other takes examples alone.",
 )
 @click.option(
     "--copy-to",

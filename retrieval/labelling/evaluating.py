@@ -1,5 +1,6 @@
 """The `evaluate` job. It never reads or writes stored labels."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,10 +17,11 @@ from prototypes.decide import predict
 from prototypes.evaluation import splits
 from prototypes.evaluation.metrics import accuracy_interval
 from prototypes.pool import Pool
+from retrieval import own_encoders
 from retrieval.arguments import as_list, one_of, positive
 from retrieval.labelling import lists, statements
 from retrieval.labelling.sources import Entry, read_entries
-from retrieval.labelling.space import Space
+from retrieval.labelling.space import Features, Space, remarks
 from retrieval.results import ClassScore, Evaluation, Prediction, StoredLabel
 from retrieval.spelling import Spelling
 from retrieval.workspace import Workspace
@@ -70,14 +72,12 @@ def evaluate(
     encoder: str | Iterable[str] | None,
     classes: lists.Names | None,
     plan: Plan,
+    features: Features,
 ) -> list[Evaluation]:
-    """Test each head on the same splits, and rank them."""
-    kind, heads = plan.name(), [str(name).lower() for name in as_list(head)] or ["auto"]
-    if "all" in heads:
-        has_words = "clip" in Space.choose(workspace, "auto", encoder).encoders
-        heads = [name for name in HEADS if has_words or name != "zero-shot"]
-    spaces = {name: Space.choose(workspace, name, encoder) for name in heads}
-    encoders = sorted({name for space in spaces.values() for name in space.encoders})
+    """Test each head on the same splits, and rank them, optimistic ones last."""
+    kind, contestants = plan.name(), _contestants(workspace, as_list(head), as_list(encoder))
+    features.check(name for name, _ in contestants)
+    encoders = sorted({name for _, space in contestants for name in space.encoders})
     spelling = Spelling()
     prompts = lists.read_names(classes, spelling, workspace.reporter)
     own, tested = (
@@ -102,26 +102,50 @@ def evaluate(
     )
     divisions = _divide(workspace, kind, plan, rows, names)
     pools: dict[str, Pool] = {}
-    results = []
-    for name, space in spaces.items():
+    results, tell_once = [], functools.cache(workspace.reporter.notice)
+    for name, space in contestants:
         if space.name not in pools:
             found, vectors = space.of_pictures(pictures)
             if len(found) < len(pictures):
                 raise InputError(f"Some of the pictures have no {space.name} vector and no file.")
             pools[space.name] = Pool(vectors)
-        rule = space.rule(name, {label: prompts.get(label, []) for label in names})
+        rule = space.rule(name, {label: prompts.get(label, []) for label in names}, features)
         tests: list[np.ndarray] = []
         answers = []
         for train, test in divisions:
             workspace.reporter.progress(f"Evaluating {name}", len(tests), len(divisions))
             tests.append(test)
-            answers.append(predict(rule, pools[space.name], train, rows.y[train], test))
+            with remarks(tell_once):
+                answers.append(predict(rule, pools[space.name], train, rows.y[train], test))
         workspace.reporter.progress(f"Evaluating {name}", len(tests), len(divisions))
-        about = name, space.name, kind
+        seen = own_encoders.trained_on(workspace.database, space.encoders)
+        leaks = any(pictures[row] in seen for test in tests for row in test.tolist())
+        about = name, space.name, kind, kind == "resubstitution" or leaks
         results.append(
             _summarise(about, names, rows, np.concatenate(tests), np.concatenate(answers))
         )
-    return sorted(results, key=lambda result: -result.accuracy)
+    return sorted(results, key=lambda result: (result.optimistic, -result.accuracy))
+
+
+def _contestants(
+    workspace: Workspace, heads: list[str], encoders: list[str]
+) -> list[tuple[str, Space]]:
+    """Each head on each encoder. Pairs that cannot work are left out, unless there is no other."""
+    heads = [name.lower() for name in heads] or ["auto"]
+    if "all" in encoders:
+        encoders = [*workspace.encoder_names(), "clip+dinov2"]
+    pairs = [
+        (head, encoder)
+        for encoder in [*encoders] or [""]
+        for head in (HEADS if "all" in heads else heads)
+    ]
+    able = [
+        (h, e) for h, e in pairs if h != "zero-shot" or "clip" in (e or "clip").lower().split("+")
+    ]
+    return [
+        (head, Space.choose(workspace, head, encoder or None))
+        for head, encoder in dict.fromkeys(able or pairs)
+    ]
 
 
 def _read(
@@ -199,7 +223,7 @@ def _divide(
 
 
 def _summarise(
-    about: tuple[str, str, str],
+    about: tuple[str, str, str, bool],
     names: list[str],
     rows: _Rows,
     tested: np.ndarray,
@@ -215,14 +239,14 @@ def _summarise(
         *(figure.tolist() for figure in figures), support.astype(int).tolist(), strict=True
     )
     return Evaluation(
-        *about,
+        *about[:3],
         accuracy=accuracy,
         interval=accuracy_interval(accuracy, len(np.unique(rows.groups[tested]))),
         error_rate=1 - accuracy,
         precision=precision,
         recall=recall,
         f1=f1,
-        optimistic=about[2] == "resubstitution",
+        optimistic=about[3],
         classes=tuple(names),
         per_class={
             name: ClassScore(*scores) for name, scores in zip(names, per_class, strict=True)

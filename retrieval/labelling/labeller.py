@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,13 @@ from indexers.machine import AnyPath, real_path
 from prototypes.decide import Decisions, Rule, decide, name_fits
 from prototypes.pool import Pool
 from prototypes.suggest import most_worth_labelling
-from retrieval import indexing
+from retrieval import indexing, own_encoders
 from retrieval.arguments import positive, to_path
 from retrieval.labelling import lists, statements
 from retrieval.labelling.examples import Examples, take_examples
 from retrieval.labelling.folder import Files
 from retrieval.labelling.saved import Classifier
-from retrieval.labelling.space import Space
+from retrieval.labelling.space import Features, Space, remarks
 from retrieval.results import Labelled
 from retrieval.workspace import Workspace
 
@@ -42,6 +42,7 @@ class Request:
     priors: Mapping[str, float] | str | None = None
     costs: lists.Costs | None = None
     using: AnyPath | None = None
+    features: Features = field(default_factory=Features)
 
 
 class Labeller:
@@ -58,12 +59,15 @@ class Labeller:
         self._space = Space.choose(
             workspace, head, self._saved.encoders if self._saved else request.encoder
         )
+        request.features.check([head])
         classes, images = self._gather(roots, request)
         self.classes = list(classes)
         priors = lists.read_priors(request.priors, self.classes)
         costs = lists.read_costs(request.costs, self.classes)
         files = Files.under(workspace, roots, self._space.encoders, scan)
-        rule = self._saved.rule if self._saved else self._space.rule(head, classes)
+        rule = (
+            self._saved.rule if self._saved else self._space.rule(head, classes, request.features)
+        )
         self._rule: Rule = replace(
             rule,
             priors=rule.priors if priors is None else priors,
@@ -99,10 +103,10 @@ class Labeller:
         if not self._saved:
             self._labels = np.maximum(self._labels, self._answers)
         self._require_examples(self._labels)
-        self._decided: Decisions = decide(
-            self._rule, self._pool, self._labels, ruled_out, self._by_name, self._answers == -1
-        )
-
+        with remarks(self._workspace.reporter.notice):
+            self._decided: Decisions = decide(
+                self._rule, self._pool, self._labels, ruled_out, self._by_name, self._answers == -1
+            )
         self._said = said
 
     def results(self, paths: Iterable[Path] | None = None) -> list[Labelled]:
@@ -194,7 +198,8 @@ class Labeller:
             self._labels[kept],
             np.searchsorted(kept, self._pool.anchors),
         )
-        Classifier(self.classes, encoders, model, self._rule, *rows).save(real_path(path))
+        own = own_encoders.identities(self._workspace.database, encoders)
+        Classifier(self.classes, encoders, model, own, self._rule, *rows).save(real_path(path))
 
     def _shown(self) -> np.ndarray:
         """Each row's class, or -1 for none."""
@@ -209,6 +214,11 @@ class Labeller:
                 "encoder. Leave those out."
             )
         saved = Classifier.load(real_path(request.using))
+        if own_encoders.identities(self._workspace.database, saved.encoders) != saved.own_encoders:
+            raise InputError(
+                f"{request.using} needs the encoder {', '.join(saved.own_encoders)} of the "
+                "library that made it."
+            )
         if saved.model:
             self._workspace.require_model(saved.model)
             self._workspace.clip(saved.model)

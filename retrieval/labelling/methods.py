@@ -34,6 +34,8 @@ class LabellingMethods:
         priors: Mapping[str, float] | str | None = None,
         costs: Costs | None = None,
         using: AnyPath | None = None,
+        standardise: bool = False,
+        select: int | None = None,
         label_set: str = "default",
         scan: bool = True,
     ) -> Labeller:
@@ -43,10 +45,14 @@ class LabellingMethods:
         `examples` is a mapping of names to pictures, a folder with a subfolder a class, or a table;
         its files are stored as a person's labels. All such labels in the set are learnt from.
         `costs[true][answer]` is the loss of a mistake. `using` is a saved classifier.
+        `select` keeps that many strong, uncorrelated features; `standardise` scales each to 1.
         """
         from retrieval.labelling.labeller import Labeller, Request
+        from retrieval.labelling.space import Features
 
-        request = Request(classes, examples, head, encoder, priors, costs, using)
+        request = Request(
+            classes, examples, head, encoder, priors, costs, using, Features(standardise, select)
+        )
         return Labeller(self._workspace, outermost(folder), request, label_set, scan)
 
     def label(
@@ -117,7 +123,8 @@ class LabellingMethods:
     ) -> list[Tagged]:
         """Give each file the tags that it or a part of it shows, and store the guesses.
 
-        The method `whole` looks at no parts, and so needs no further embedding.
+        The method `whole` looks at no parts, and so needs no further embedding. `cooccurrence`
+        goes by visual words and examples alone, and needs no model.
         """
         from retrieval.labelling import tagging
 
@@ -139,19 +146,25 @@ class LabellingMethods:
         folds: int = 5,
         draws: int = 10,
         seed: int = 0,
+        standardise: bool = False,
+        select: int | None = None,
         report: AnyPath | None = None,
     ) -> list[Evaluation]:
         """Test heads, or `all`, on a folder with a subfolder a class, a table, or `labels()`.
 
         The best comes first. `split` is `kfold` (the default), `holdout`, `loo`, `bootstrap` or
         `resubstitution`. Rows that share a value in the column `group` stay on one side.
+        Several encoders, or `all`, are compared; `a+b` joins two.
         """
         from retrieval.labelling import evaluating
+        from retrieval.labelling.space import Features
 
         plan = evaluating.Plan(
             split, shots, real_path(test) if test else None, group, folds, draws, seed
         )
-        results = evaluating.evaluate(self._workspace, source, head, encoder, classes, plan)
+        results = evaluating.evaluate(
+            self._workspace, source, head, encoder, classes, plan, Features(standardise, select)
+        )
         if report:
             from retrieval.labelling.report import write_report
 

@@ -22,6 +22,7 @@ class Classifier:
     classes: list[str]
     encoders: tuple[str, ...]
     model: str | None
+    own_encoders: dict[str, str]
     rule: Rule
     rows: np.ndarray
     labels: np.ndarray
@@ -29,7 +30,8 @@ class Classifier:
 
     def save(self, path: Path) -> None:
         about: dict[str, object] = {"head": self.rule.head, "classes": self.classes}
-        about |= {"encoders": self.encoders, "model": self.model}
+        about |= {"encoders": self.encoders, "model": self.model, "own_encoders": self.own_encoders}
+        about |= {"standardise": self.rule.standardise, "select": self.rule.select}
         arrays = {n: getattr(self.rule, n) for n in _OPTIONAL if getattr(self.rule, n) is not None}
         arrays |= {"rows": self.rows, "labels": self.labels, "anchors": self.anchors}
         archives.save(path, "classifier", about, arrays)
@@ -37,6 +39,15 @@ class Classifier:
     @classmethod
     def load(cls, path: Path) -> "Classifier":
         about, arrays = archives.load(path, "classifier")
-        rule = Rule(about["head"], len(about["classes"]), *map(arrays.get, _OPTIONAL))
+        settings = {name: about[name] for name in ("standardise", "select")}
+        settings |= {name: arrays.get(name) for name in _OPTIONAL}
+        rule = Rule(about["head"], len(about["classes"]), **settings)
         rows = arrays["rows"], arrays["labels"], arrays["anchors"]
-        return cls(about["classes"], tuple(about["encoders"]), about["model"], rule, *rows)
+        return cls(
+            about["classes"],
+            tuple(about["encoders"]),
+            about["model"],
+            about["own_encoders"],
+            rule,
+            *rows,
+        )

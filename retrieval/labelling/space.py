@@ -1,22 +1,39 @@
 """The vectors that heads work on: one encoder's, or several joined."""
 
 import os
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from indexers.catalog import contents, selection, vectors
 from indexers.decode import Source
 from indexers.errors import InputError
-from prototypes.classifiers.table import HEADS
+from prototypes.classifiers.table import HEADS, LEARNERS
 from prototypes.decide import Rule
 from retrieval import encoding, indexing, wording
-from retrieval.arguments import as_list, one_of
+from retrieval.arguments import as_list, one_of, positive
 from retrieval.workspace import Workspace
 
 # An encoder's share of a joined cosine, relative to 1 for the others.
 _WEIGHTS = {"dinov2": 1.5}
+
+
+@dataclass(frozen=True)
+class Features:
+    """Whether to standardise the features, and how many to select, for heads that allow it."""
+
+    standardise: bool = False
+    select: int | None = None
+
+    def check(self, heads: Iterable[str]) -> None:
+        if self.select is not None:
+            positive(self.select, "The number of features to select")
+        if (self.standardise or self.select) and not set(heads) & set(LEARNERS):
+            raise InputError("auto and zero-shot use all features as they are. Name another head.")
 
 
 @dataclass(frozen=True)
@@ -67,12 +84,16 @@ class Space:
             [encoding.encode_images(self.workspace, images, n) for n in self.encoders]
         )
 
-    def rule(self, head: str, classes: dict[str, list[str]]) -> Rule:
+    def rule(self, head: str, classes: dict[str, list[str]], features: Features) -> Rule:
         """A rule with the classes' text vectors, where the space and the head have a use for
         them.
         """
         if "clip" not in self.encoders or head not in ("auto", "zero-shot"):
-            return Rule(head, len(classes))
+            return (
+                Rule(head, len(classes), **vars(features))
+                if head in LEARNERS
+                else Rule(head, len(classes))
+            )
         prompts = [tuple(own) or wording.prompts_for(name) for name, own in classes.items()]
         names = self.workspace.clip().logit_scale * wording.prototypes(self.workspace, prompts)
         background = wording.background(self.workspace, as_names=True)
@@ -98,3 +119,15 @@ class Space:
             for name, scale in zip(self.encoders, self._scales(), strict=True)
         ]
         return np.concatenate(parts, axis=1)
+
+
+@contextmanager
+def remarks(tell: Callable[[str], None]) -> Iterator[None]:
+    """Tell the user, once, that a head did not converge."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        yield
+    for message in dict.fromkeys(
+        str(w.message) for w in caught if w.category is ConvergenceWarning
+    ):
+        tell(message)

@@ -89,7 +89,9 @@ def import_labels(
 ) -> ImportReport:
     """Read a table, or a folder with one subfolder a class."""
     entries = read_entries(source, workspace.reporter, folders)
-    located = locate(workspace, entries, spelling_of(workspace, label_set), ["clip"])
+    located = locate(
+        workspace, entries, spelling_of(workspace, label_set), [workspace.usual_encoder()]
+    )
     if guesses := sum(entry.source == MODEL for _, entry in located):
         workspace.reporter.notice(
             f"{guesses:,} rows stay guesses, as their source is 'model'. To confirm them, change "
@@ -123,7 +125,10 @@ def mark(
     """Store a verdict: `right` or `wrong` on `label` or else on the present one, `none`,
     `clear`.
     """
-    database, pictures = workspace.database, indexing.identify(workspace, paths, ["clip"])
+    database, pictures = (
+        workspace.database,
+        indexing.identify(workspace, paths, [workspace.usual_encoder()]),
+    )
     path_of = dict(zip(pictures, paths, strict=True))
     if None in path_of:
         raise InputError(f"{path_of[None]} is missing, or is not a picture that can be read.")

@@ -7,7 +7,7 @@ from indexers.catalog import labels, selection
 from indexers.catalog.labels import MODEL, PERSON, TAG, Label
 from indexers.encoders.regions import region_boxes
 from indexers.errors import InputError
-from prototypes.annotation import regions
+from prototypes.annotation import cooccurrence, regions
 from prototypes.geometry import unit_rows
 from retrieval import indexing, wording
 from retrieval.arguments import one_of, to_path
@@ -18,7 +18,7 @@ from retrieval.labelling.space import Space
 from retrieval.results import Tagged
 from retrieval.workspace import REGIONS, Workspace
 
-METHODS = {"regions": ("clip", REGIONS), "whole": ("clip",)}
+METHODS = {"regions": ("clip", REGIONS), "whole": ("clip",), "cooccurrence": ("words",)}
 _PICTURES_AT_ONCE = 512
 
 
@@ -59,7 +59,9 @@ def tag(
         raise InputError("There are no tags yet. Give tag names, or examples.")
 
     files = Files.under(workspace, roots, encoders, scan)
-    tagger = _Tagger(workspace, encoders, prompts)
+    tagger = (_RegionTagger if "clip" in encoders else _WordTagger)(
+        Space(workspace, encoders), prompts
+    )
     said = [row for row in said if row.label in prompts]
     tagger.learn(said, taken.pictures, files.distinct())
     pictures, scores, winners = tagger.score(files.distinct())
@@ -90,7 +92,7 @@ def tag(
         columns = sorted(np.flatnonzero(scores[row] >= threshold), key=lambda c: -scores[row, c])
         chosen = tuple(names[column] for column in columns)
         where = {}
-        if size := sizes.get(picture):
+        if "clip" in encoders and (size := sizes.get(picture)):
             boxes = [(0, 0, *size), *region_boxes(*size)]
             where = {names[column]: boxes[winners[row, column]] for column in columns}
         all_said = by_person[row] and all((picture, name) in confirmed for name in chosen)
@@ -100,30 +102,26 @@ def tag(
 
 
 class _Tagger:
-    """Scores bags of the whole picture and, where the method has them, its regions."""
+    """Learns from what people said, and scores pictures a part of the folder at a time."""
 
-    def __init__(
-        self, workspace: Workspace, encoders: tuple[str, ...], prompts: dict[str, list[str]]
-    ) -> None:
-        self._space = Space(workspace, encoders)
+    def __init__(self, space: Space, prompts: dict[str, list[str]]) -> None:
+        self._space, self._prompts = space, prompts
         self._tags = {name: number for number, name in enumerate(prompts)}
-        groups = [tuple(own) or wording.prompts_for(name) for name, own in prompts.items()]
-        background = wording.background(workspace, as_names=True)
-        self._words = (
-            wording.prototypes(workspace, groups),
-            background,
-            workspace.clip().logit_scale,
-        )
-        self._learnt: tuple[np.ndarray, np.ndarray] | None = None
+
+    def _fit(
+        self, rows: np.ndarray, truth: np.ndarray, known: np.ndarray, folder: list[int]
+    ) -> None:
+        raise NotImplementedError
+
+    def _score(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
 
     def learn(self, said: list[Label], examples: set[int], folder: list[int]) -> None:
         """A picture that a person tagged counts as having none of the other tags."""
         complete = examples | {row.picture for row in said if row.applies}
         taught = sorted(complete | {row.picture for row in said})
         self._space.complete(taught)
-        pictures, bags = self._bags(taught)
-        if not len(pictures):
-            return
+        pictures, rows = self._space.of_pictures(taught)
         row_of = {picture: row for row, picture in enumerate(pictures.tolist())}
         truth = np.zeros((len(pictures), len(self._tags)), bool)
         known = np.zeros_like(truth)
@@ -133,28 +131,15 @@ class _Tagger:
                 truth[place], known[place] = verdict.applies, True
         # Silence about a tag means "no" only if the person has used that tag somewhere.
         known |= np.isin(pictures, list(complete))[:, None] & truth.any(axis=0)
-        usual = self._bags(folder[:: len(folder) // _PICTURES_AT_ONCE + 1])[1]
-        centre = (usual if len(usual) else bags).mean(axis=(0, 1))
-        self._learnt = regions.learn(
-            bags, regions.name_scores(bags, *self._words), truth, known, centre
-        )
+        self._fit(rows, truth, known, folder)
 
     def score(self, wanted: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pictures that have vectors, and for each tag their score and its best region."""
         parts = []
         for start in range(0, len(wanted), _PICTURES_AT_ONCE):
-            pictures, bags = self._bags(wanted[start : start + _PICTURES_AT_ONCE])
+            pictures, rows = self._space.of_pictures(wanted[start : start + _PICTURES_AT_ONCE])
             if len(pictures):
-                scores = regions.name_scores(bags, *self._words)
-                if self._learnt:
-                    scores += bags @ self._learnt[0] + self._learnt[1]
-                parts.append(
-                    (
-                        pictures,
-                        expit(regions.pooled(scores)),
-                        scores.argmax(axis=1).astype(np.uint8),
-                    )
-                )
+                parts.append((pictures, *self._score(rows)))
         if not parts:
             raise InputError(
                 "None of the pictures has a file at hand. The method `whole` needs none."
@@ -162,8 +147,54 @@ class _Tagger:
         pictures, scores, winners = map(np.concatenate, zip(*parts, strict=True))
         return pictures, scores, winners
 
-    def _bags(self, wanted: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        pictures, rows = self._space.of_pictures(wanted)
-        return pictures, unit_rows(rows.reshape(len(rows), -1, self._words[0].shape[1])) if len(
-            rows
-        ) else rows
+
+class _RegionTagger(_Tagger):
+    """By names and examples, on the whole picture and, where the space has them, its regions."""
+
+    def _fit(
+        self, rows: np.ndarray, truth: np.ndarray, known: np.ndarray, folder: list[int]
+    ) -> None:
+        workspace = self._space.workspace
+        groups = [tuple(own) or wording.prompts_for(name) for name, own in self._prompts.items()]
+        background = wording.background(workspace, as_names=True)
+        self._words = (
+            wording.prototypes(workspace, groups),
+            background,
+            workspace.clip().logit_scale,
+        )
+        self._learnt = None
+        if len(rows):
+            usual = self._space.of_pictures(folder[:: len(folder) // _PICTURES_AT_ONCE + 1])[1]
+            bags, centre = (
+                self._bags(rows),
+                self._bags(usual if len(usual) else rows).mean(axis=(0, 1)),
+            )
+            self._learnt = regions.learn(
+                bags, regions.name_scores(bags, *self._words), truth, known, centre
+            )
+
+    def _score(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        bags = self._bags(rows)
+        scores = regions.name_scores(bags, *self._words)
+        if self._learnt:
+            scores += bags @ self._learnt[0] + self._learnt[1]
+        return expit(regions.pooled(scores)), scores.argmax(axis=1).astype(np.uint8)
+
+    def _bags(self, rows: np.ndarray) -> np.ndarray:
+        return unit_rows(rows.reshape(len(rows), -1, self._words[0].shape[1]))
+
+
+class _WordTagger(_Tagger):
+    """By examples alone. The rows are square roots of histograms of visual words."""
+
+    def _fit(
+        self, rows: np.ndarray, truth: np.ndarray, known: np.ndarray, folder: list[int]
+    ) -> None:
+        for name, number in self._tags.items():
+            if not truth[:, number].any():
+                raise InputError(f"The tag {name!r} has no example, and cooccurrence needs one.")
+        self._table = cooccurrence.learn(rows**2, truth)
+
+    def _score(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        odds = rows**2 @ self._table
+        return odds / (1 + odds), np.zeros(odds.shape, np.uint8)

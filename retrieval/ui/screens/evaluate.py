@@ -33,6 +33,9 @@ def show() -> None:
             "Labelled pictures", placeholder="Your confirmed labels, or type a folder or a CSV"
         ).strip()
         heads = st.multiselect("Heads", HEADS, _USUAL_HEADS)
+        encoders = st.multiselect(
+            "Encoders", ["clip+dinov2", *library().encoders()], placeholder="clip+dinov2", width=220
+        )
         split = st.selectbox("Test", list(_SPLITS), width=190)
         asked = st.form_submit_button("Evaluate", type="primary")
     if asked:
@@ -42,12 +45,15 @@ def show() -> None:
                 "You have confirmed no labels yet. Do so under Label, or type a folder."
             )
         with working():
-            st.session_state["results"] = library().evaluate(truth, head=heads, **_SPLITS[split])
+            st.session_state["results"] = library().evaluate(
+                truth, head=heads, encoder=encoders, **_SPLITS[split]
+            )
         st.session_state["cell"] = None
     if results := st.session_state.get("results"):
         _table(results)
-        by_head = {result.head: result for result in results}
-        head = st.pills("Look into", list(by_head), default=results[0].head, required=True)
+        several = len({result.head for result in results}) < len(results)
+        by_head = {f"{r.head} on {r.encoder}" if several else r.head: r for r in results}
+        head = st.pills("Look into", list(by_head), default=next(iter(by_head)), required=True)
         _details(by_head[str(head)])
     else:
         say(
@@ -65,7 +71,7 @@ def _table(results: list[Evaluation]) -> None:
             "Precision": f"{result.precision:.1%}",
             "Recall": f"{result.recall:.1%}",
             "F1": f"{result.f1:.1%}",
-            "Encoder": result.encoder,
+            "Encoder": result.encoder + " (optimistic: trained on these)" * result.optimistic,
         }
         for result in results
     ]

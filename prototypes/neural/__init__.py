@@ -1,0 +1,1 @@
+"""Neural networks from scratch, in NumPy. Images are (count, height, width, channels) float32."""
