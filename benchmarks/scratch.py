@@ -32,7 +32,7 @@ TYPEFACES = (
     "LiberationSans-Regular",
     "LiberationMono-Regular",
 )
-SPECTRA = np.array([[0.10, 0.12, 0.08, 0.04], [0.05, 0.12, 0.06, 0.42], [0.22, 0.23, 0.25, 0.28]])
+SPECTRA = np.array([[0.10, 0.12, 0.08, 0.05], [0.05, 0.12, 0.06, 0.28], [0.18, 0.19, 0.21, 0.22]])
 
 
 def draw_digits(
@@ -143,9 +143,12 @@ def pixels(data: Path, _: Path) -> None:
         scene, labels = (
             tifffile.imread(data / f"landsat/{name}.tif") for name in ("scene", "labels")
         )
-        patches, right = sum(ndimage.label(labels == n)[0] for n in range(1, 6)), []
-        for side in (0, 1):
-            known, test = labels * (patches % 2 == side), (labels > 0) & (patches % 2 != side)
+        patches, right = [ndimage.label(labels == number)[0] for number in range(1, 6)], []
+        for seed in range(20):
+            random = np.random.default_rng(seed)
+            halves = (np.isin(one, 1 + random.permutation(one.max())[::2]) for one in patches)
+            known = labels * np.any(list(halves), axis=0)
+            test = labels > known
             peer = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=1e-4).fit(
                 scene[known > 0], known[known > 0]
             )
@@ -156,7 +159,7 @@ def pixels(data: Path, _: Path) -> None:
             )
             right.append(np.array(answers) == labels[test])
         row(
-            "landsat, other patches; scikit-learn's QDA",
+            "landsat, 20 splits by patch; scikit-learn's QDA",
             *(f"{100 * r.mean():.1f}" for r in np.hstack(right)),
         )
         tifffile.imwrite(

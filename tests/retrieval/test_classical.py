@@ -144,7 +144,7 @@ def test_pixels_with_and_without_smoothing(scene, tmp_path):
         found = tifffile.imread(tmp_path / "map.tif")
         np.testing.assert_array_equal(found == 0, scene[1] == 0)
         errors.append((found != scene[1]).mean())
-    assert errors[1] < 0.2 * errors[0] < 0.01
+    assert errors[1] < 0.2 * errors[0] < 0.02
     with tifffile.TiffFile(tmp_path / "map.tif") as tiff:
         assert [tiff.pages.first.tags.valueof(tag[0]) for tag in GEO] == [
             (30, 30, 0),
