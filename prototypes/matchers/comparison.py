@@ -113,7 +113,7 @@ class Comparison:
 
     @functools.cached_property
     def _sift(self) -> SiftMatcher:
-        return SiftMatcher(self._first, self._counts)
+        return SiftMatcher(self._first, self._counts, quick=True)
 
     def _back(self, frame: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         """The frame as the first sample lies, with that sample where the frame does not reach."""

@@ -16,7 +16,7 @@ _RATIO = 0.8
 _LEAST_INLIERS, _STRONG_INLIERS = 10, 60
 _TOLERANCE = 3.0
 # Larger images are reduced: SIFT needs about 250 bytes a pixel.
-_MOST_PIXELS = 4_000_000
+_MOST_PIXELS, _QUICK_PIXELS = 4_000_000, 1_000_000
 _MOST_FEATURES = 12_000
 # Each tilt, with the number of directions in which it is tried.
 _VIEWS = ((2, 5), (4, 10))
@@ -30,7 +30,10 @@ class _Features(NamedTuple):
 
 
 class SiftMatcher:
-    """A template, prepared once. A score is inliers / (inliers + 10): 0.5 at the least."""
+    """A template, prepared once. A score is inliers / (inliers + 10): 0.5 at the least.
+
+    `quick` works on fewer pixels and tries no tilted views.
+    """
 
     def __init__(
         self,
@@ -38,12 +41,15 @@ class SiftMatcher:
         mask: np.ndarray | None = None,
         fit: str = "projective",
         threshold: float = 0.5,
+        *,
+        quick: bool = False,
     ) -> None:
+        self._quick, self._most_pixels = quick, _QUICK_PIXELS if quick else _MOST_PIXELS
         self._image = grey(template)
         self._mask = np.ones(self._image.shape, np.uint8) if mask is None else mask.astype(np.uint8)
         self._size = self._image.shape[1], self._image.shape[0]
         self._fit, self._threshold = fit, threshold
-        self._plain = _detect(self._image, self._mask, np.eye(3))
+        self._plain = _detect(self._image, self._mask, np.eye(3), self._most_pixels)
         if len(self._plain.points) < _LEAST_INLIERS:
             raise ValueError("the template is too flat or small for SIFT; try the method ncc")
 
@@ -61,23 +67,29 @@ class SiftMatcher:
                 image = cv2.GaussianBlur(image, (0, 1), 0.8 * np.sqrt(tilt**2 - 1))
                 squeeze = np.diag([1 / tilt, 1, 1])
                 views.append(
-                    _detect(image[:, ::tilt].copy(), mask[:, ::tilt].copy(), squeeze @ turn)
+                    _detect(
+                        image[:, ::tilt].copy(),
+                        mask[:, ::tilt].copy(),
+                        squeeze @ turn,
+                        _QUICK_PIXELS // tilt,
+                    )
                 )
         return views
 
     def find(self, scene: np.ndarray, most: int = 100) -> list[Placement]:
         """Up to `most` placements, best first. Raises NotFound, with the reason, for none."""
-        seen = _detect(grey(scene), None, np.eye(3))
+        seen = _detect(grey(scene), None, np.eye(3), self._most_pixels)
         if len(seen.points) < _LEAST_INLIERS:
             raise NotFound("the scene has too few features: it is blank or blurred")
-        tolerance = _TOLERANCE / _reduction(scene)
+        tolerance = _TOLERANCE / _reduction(scene, self._most_pixels)
         pairs = _pairs(self._plain, seen)
-        found, _ = self._instances(pairs, most, tolerance)
-        if not found or found[0].details["inliers"] < _STRONG_INLIERS:
+        found, reason = self._instances(pairs, most, tolerance)
+        if not self._quick and (not found or found[0].details["inliers"] < _STRONG_INLIERS):
             pairs = np.concatenate([pairs, *(_pairs(view, seen) for view in self._tilted)])
             more, reason = self._instances(pairs, most, tolerance)
-            if not (found := without_overlaps(found + more)):
-                raise NotFound(reason)
+            found = without_overlaps(found + more)
+        if not found:
+            raise NotFound(reason)
         return found[:most]
 
     def _instances(
@@ -120,13 +132,15 @@ class SiftMatcher:
         return without_overlaps(found), reason
 
 
-def _reduction(image: np.ndarray) -> float:
-    return min(1.0, (_MOST_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5)
+def _reduction(image: np.ndarray, most_pixels: int) -> float:
+    return min(1.0, (most_pixels / (image.shape[0] * image.shape[1])) ** 0.5)
 
 
-def _detect(image: np.ndarray, mask: np.ndarray | None, view: np.ndarray) -> _Features:
+def _detect(
+    image: np.ndarray, mask: np.ndarray | None, view: np.ndarray, most_pixels: int
+) -> _Features:
     """Features of a view, placed in the image that `view` maps from."""
-    if (factor := _reduction(image)) < 1:
+    if (factor := _reduction(image, most_pixels)) < 1:
         image = cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
         mask = None if mask is None else cv2.resize(mask, image.shape[::-1])
         view = (

@@ -131,9 +131,7 @@ class Inspector:
             patches = NearestPatch(self._samples, tokens, self._ignore)
             return "patches", patches, patches.held_out() if calibrate else []
         except (NotFound, ValueError) as cause:
-            raise InputError(
-                f"Cannot use these good samples: {cause}. Try the method patches."
-            ) from cause
+            raise InputError(f"Cannot use these good samples: {cause}.") from cause
 
     def _threshold(self, held_out: list[float]) -> float:
         few = self.method == "compare" and len(held_out) < _ENOUGH_SAMPLES
