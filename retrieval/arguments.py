@@ -35,6 +35,13 @@ def positive(value: int, what: str) -> int:
     return int(value)
 
 
+def least_score(threshold: float) -> float:
+    """A threshold that a score of at most 1 can reach."""
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+    return threshold
+
+
 def outermost(folders: Folders | None) -> list[bytes]:
     """The catalog's keys for folders, leaving out those that a scan of another one covers."""
     if "" in as_list(folders):

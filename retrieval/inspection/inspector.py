@@ -1,7 +1,7 @@
 """The `inspect` job."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from prototypes.matchers.comparison import USUAL_LIMIT, Comparison
 from prototypes.matchers.patches import NearestPatch
 from prototypes.matchers.pose import NotFound, grey
 from retrieval import archives
-from retrieval.arguments import one_of
+from retrieval.arguments import least_score, one_of
 from retrieval.inspection import frames
 from retrieval.results import Verdict
 
@@ -50,8 +50,7 @@ class Inspector:
         method, sources = one_of(method, METHODS, "method"), frames.expand(good)
         if not 1 <= len(sources) <= MAX_SAMPLES:
             raise InputError(f"There are {len(sources):,} good samples; give 1 to {MAX_SAMPLES}.")
-        if threshold is not None and not 0 < threshold <= 1:
-            raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+        threshold = None if threshold is None else least_score(threshold)
         self._scale = Scale()
         self._samples = [frames.colours(source, self._scale) for source in sources]
         for source, sample in zip(sources, self._samples, strict=True):
@@ -116,7 +115,8 @@ class Inspector:
         one_size = len({sample.shape for sample in self._samples}) == 1
         try:
             if method == "compare" or (method == "auto" and one_size):
-                with suppress(*[NotFound, ValueError] * (method == "auto")):
+                # Samples that cannot be compared are an error only if that method was asked for.
+                with suppress(NotFound, ValueError) if method == "auto" else nullcontext():
                     comparison = Comparison(self._samples, self._ignore)
                     held_out = (
                         comparison.held_out() if several and (calibrate or method == "auto") else []

@@ -13,7 +13,7 @@ from prototypes.matchers.ncc import NccMatcher
 from prototypes.matchers.pose import NotFound, Placement
 from prototypes.matchers.shapes import ShapeMatcher
 from prototypes.matchers.sift import FITS, SiftMatcher
-from retrieval.arguments import one_of, positive
+from retrieval.arguments import least_score, one_of, positive
 from retrieval.inspection import frames
 from retrieval.results import Match
 
@@ -51,9 +51,7 @@ class Matcher:
         if scale is not None:
             options["scale"] = _span(scale, "scale", _SCALES)
         if threshold is not None:
-            if not 0 < threshold <= 1:
-                raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
-            options["threshold"] = threshold
+            options["threshold"] = least_score(threshold)
         picture = read_picture(template)
         image, counts = np.asarray(picture.image), None
         if mask is not None:
