@@ -13,12 +13,17 @@ from retrieval import Library
 
 
 @contextmanager
-def arguments_and_library(description: str | None) -> Iterator[tuple[argparse.Namespace, Library]]:
+def arguments_and_library(
+    description: str | None, *, peer: bool = False
+) -> Iterator[tuple[argparse.Namespace, Library]]:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=lambda typed: Path(typed).resolve())
     parser.add_argument("--library", help="keeps the vectors between runs")
     parser.add_argument("--work", help="keeps generated inputs between runs")
     parser.add_argument("--half", choices=["odd", "even", "all"], default="odd")
+    if peer:
+        parser.add_argument("--peer", help="rclip's command")
+        parser.add_argument("--peer-index", type=Path, help="the peer's database, which is deleted")
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as work,

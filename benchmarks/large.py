@@ -57,8 +57,7 @@ def commands(work: Path, classes: str) -> None:
     label += ["--classes", classes, "--set", "commands"]
     plain, auto = run([*label, "--head", "zero-shot"]), run(label)
     header("`label`, 50,000 pictures", "zero-shot", "auto", "Time")
-    costs = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in (plain, auto))
-    row("100 classes", *costs, f"{auto.seconds / plain.seconds:.1f}×")
+    row("100 classes", plain, auto, f"{auto.seconds / plain.seconds:.1f}×")
 
 
 def median_wait(

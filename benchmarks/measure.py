@@ -18,6 +18,9 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
 
 def run(command: Sequence[object], folder: Path | None = None) -> Cost:
     """Wall time and peak resident memory. GNU time is small, so it adds no memory of ours."""

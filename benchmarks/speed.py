@@ -58,8 +58,7 @@ def compare(arguments: argparse.Namespace, work: Path) -> None:
 
     def report(work: str, mine: Cost, peer: Cost) -> None:
         speed, memory = peer.seconds / mine.seconds, mine.megabytes / peer.megabytes
-        costs = (f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB" for cost in (mine, peer))
-        row(work, *costs, f"{speed:.2f}×", f"{memory:.2f}")
+        row(work, mine, peer, f"{speed:.2f}×", f"{memory:.2f}")
 
     photos = sorted((arguments.data / "imagenet/images").iterdir())
     camera = twelve_megapixels(sorted((arguments.data / "camera").iterdir()), work / "large")

@@ -1,65 +1,161 @@
-"""Nearest pictures: a FAISS file for most rows, and SQLite for those that are newer than it."""
+"""Nearest pictures: a shortlist from the FAISS shards, scored exactly, and all newer rows."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from indexers import faiss_file
+from indexers import shards
 from indexers.catalog import vectors
 from indexers.catalog.database import Database
 from indexers.catalog.vectors import Block
+from indexers.errors import LibraryError
+from indexers.machine import core_count
+from indexers.progress import Reporter
+from indexers.shards import OpenShard, Shard
 
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Ranking = tuple[np.ndarray, np.ndarray]
 # Fewer candidates than this are quicker to read and score than to filter inside FAISS.
 _FEW = 4096
+# How many of a compressed shortlist are scored before asking whether more are needed.
+_FIRST_SCORED = 256
+_LONGEST_STRETCH = 16_384
 
 
-def nearest(
-    database: Database, encoder: str, query: np.ndarray, count: int, among: list[int] | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `count` pictures nearest to a unit vector and their cosines, best first.
+class Candidates(NamedTuple):
+    """Pictures in no order, and then the rest in stretches, nearest first: roughly or `exact`."""
 
-    Fewer come back only if there are no more. With `among`, only those pictures count.
-    """
-    few = among is not None and len(among) <= max(_FEW, count)
-    index = None if few else faiss_file.open_index(database, encoder)
-    blocks: Iterable[Block]
-    if index is None and among is not None:
-        blocks = vectors.blocks_of(database, encoder, among)
-    elif index is None:
-        blocks = vectors.blocks(database, encoder)
-    else:
-        newer = vectors.blocks(database, encoder, after=index.last_row)
-        shortlist = _shortlist(database, encoder, index, query, count, among)
-        blocks = chain([shortlist], newer if among is None else _only(newer, among))
-    scored = [(block.pictures, block.vectors @ query) for block in blocks if len(block.pictures)]
-    if not scored:
-        return np.empty(0, np.int64), np.empty(0, np.float32)
-    pictures, scores = map(np.concatenate, zip(*scored, strict=True))
-    best = np.lexsort((pictures, -scores))[:count]
-    return pictures[best], scores[best]
+    unranked: Iterable[Block]
+    ranked: Iterator[Block]
+    exact: bool
 
 
-def _shortlist(
-    database: Database,
-    encoder: str,
-    index: "faiss_file.OpenIndex",
-    query: np.ndarray,
-    count: int,
-    among: list[int] | None,
-) -> Block:
-    """The file's best pictures with their true vectors, less any that have been pruned since."""
-    depth = count
+class Neighbours:
+    """Searches one encoder's vectors, and keeps what it has opened until the catalog changes."""
+
+    def __init__(self, database: Database, encoder: str, reporter: Reporter) -> None:
+        self._database, self._encoder, self._reporter = database, encoder, reporter
+        self._open: dict[Shard, OpenShard] = {}
+
+    def nearest(self, query: np.ndarray, count: int, among: Sequence[int] | None = None) -> Ranking:
+        """The `count` pictures nearest to a unit vector and their cosines, best first.
+
+        Fewer come back only if there are no more. With `among`, only those pictures count.
+        """
+        unranked, ranked, exact = self.candidates(query, count, among)
+        found, scored = _best(_scored(unranked, query), count), 0
+        # Ever longer stretches are scored until one changes next to nothing. So the depth follows
+        # how hard the query is: compressed codes tell near-identical pictures apart badly.
+        for block in ranked:
+            found = _best(_joined([found, _scored([block], query)]), count)
+            scored += len(block.pictures)
+            if scored >= count and (
+                exact or np.isin(found[0], block.pictures).sum() <= count // 200
+            ):
+                break
+        return found
+
+    def candidates(self, query: np.ndarray, count: int, among: Sequence[int] | None) -> Candidates:
+        """Every picture, or all of `among`, for a caller who wants about `count` near ones."""
+        database, encoder = self._database, self._encoder
+        if among is not None and len(among) <= max(_FEW, count):
+            return Candidates(vectors.blocks_of(database, encoder, among), iter(()), True)
+        opened, newer = database.remember(("neighbours", encoder), self._load)
+        unranked: Iterable[Block] = (
+            vectors.blocks(database, encoder, _last_row(opened)) if newer is None else newer
+        )
+        allowed = None if among is None else np.asarray(among, np.int64)
+        if allowed is not None:
+            unranked = (block.only(np.isin(block.pictures, allowed)) for block in unranked)
+        exact = all(shard.exact for shard in opened)
+        first = count if exact else max(_FIRST_SCORED, count)
+        stretches = _stretches(list(opened.values()), query, allowed, first) if opened else ()
+        # Pictures that were pruned since their shard was built have no row any more.
+        ranked = (vectors.numbered(database, rows.tolist()) for rows in stretches)
+        return Candidates(unranked, (block for block in ranked if len(block.pictures)), exact)
+
+    def _load(self) -> tuple[dict[Shard, OpenShard], list[Block] | None]:
+        """The shards, and the rows that are newer if they are few enough to keep in memory."""
+        opened: dict[Shard, OpenShard] = {}
+        # On a full or read-only disk, or while another process rebuilds, SQLite has every row.
+        with suppress(OSError, LibraryError):
+            if listed := shards.refresh(self._database, self._encoder, self._reporter):
+                opened.update(
+                    zip(listed, _threads(os.getpid()).map(self._opened, listed), strict=True)
+                )
+        self._open = opened
+        if shards.uncovered(self._database, self._encoder, list(opened)) >= shards.REBUILD_AFTER:
+            return opened, None
+        return opened, list(vectors.blocks(self._database, self._encoder, _last_row(opened)))
+
+    def _opened(self, shard: Shard) -> OpenShard:
+        return self._open.get(shard) or OpenShard(self._database, shard)
+
+
+def _last_row(opened: Iterable[Shard]) -> int:
+    return max((shard.until for shard in opened), default=0)
+
+
+def _stretches(
+    opened: list[OpenShard], query: np.ndarray, allowed: np.ndarray | None, first: int
+) -> Iterator[np.ndarray]:
+    """Rows in order of estimated cosine: the `first`, and then as many again each time."""
+    given, depth = np.empty(0, np.int64), 2 * first
     while True:
-        found = index.search(query, depth, among)
-        block = vectors.of_pictures(database, encoder, found)
-        if len(block.pictures) >= count or len(found) < depth:
-            return block
-        depth *= 4
+        search = functools.partial(OpenShard.search, query=query, count=depth, among=allowed)
+        parts = list(_threads(os.getpid()).map(search, opened))
+        # Below the last score of a full list, that shard may have rows that it did not list.
+        floor = max((scores[-1] for _, scores in parts if len(scores) == depth), default=-np.inf)
+        rows, scores = _joined(parts)
+        rows = rows[np.argsort(-scores)[: (scores >= floor).sum()]]
+        rows = rows[~np.isin(rows, given)]
+        while len(rows) >= (size := min(max(first, len(given)), _LONGEST_STRETCH)) or (
+            len(rows) and floor == -np.inf
+        ):
+            stretch, rows = rows[:size], rows[size:]
+            given = np.concatenate([given, stretch])
+            yield stretch
+        if floor == -np.inf:
+            return
+        depth *= 8
 
 
-def _only(blocks: Iterable[Block], among: list[int]) -> Iterator[Block]:
-    allowed = np.array(among)
-    for block in blocks:
-        keep = np.isin(block.pictures, allowed)
-        yield Block(block.pictures[keep], block.vectors[keep])
+@functools.cache
+def _threads(process: int) -> "ThreadPoolExecutor":
+    """FAISS gives one query one core, so the shards are searched side by side.
+
+    A forked `process` has none of its parent's threads, and gets a pool of its own.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    import faiss
+
+    return ThreadPoolExecutor(core_count(), initializer=faiss.omp_set_num_threads, initargs=(1,))
+
+
+def _scored(blocks: Iterable[Block], query: np.ndarray) -> Ranking:
+    # Unlike a matrix product, this gives a row the same score whichever rows come with it.
+    return _joined([(block.pictures, np.einsum("ij,j", block.vectors, query)) for block in blocks])
+
+
+def _joined(parts: list[Ranking]) -> Ranking:
+    nothing = np.empty(0, np.int64), np.empty(0, np.float32)
+    pictures, scores = map(np.concatenate, zip(nothing, *parts, strict=True))
+    return pictures, scores
+
+
+def _select(ranking: Ranking, rows: np.ndarray) -> Ranking:
+    return ranking[0][rows], ranking[1][rows]
+
+
+def _best(ranking: Ranking, count: int) -> Ranking:
+    """In order of score, and of picture where scores are equal."""
+    if len(ranking[1]) > count:
+        ranking = _select(ranking, ranking[1] >= np.partition(ranking[1], -count)[-count])
+    return _select(ranking, np.lexsort((ranking[0], -ranking[1]))[:count])

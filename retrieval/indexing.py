@@ -1,9 +1,9 @@
-"""The `index` job: scan, embed what is new, and keep the FAISS file fresh."""
+"""The `index` job: scan, embed what is new, and keep the FAISS shards fresh."""
 
 import os
 from collections.abc import Sequence
 
-from indexers import faiss_file, scan
+from indexers import scan, shards
 from indexers.catalog import contents, listings, selection
 from indexers.errors import InputError
 from indexers.machine import AnyPath
@@ -62,7 +62,7 @@ def complete(
     ]
     embedded = _embed(workspace, encoder, jobs)
     if (jobs or read_new) and encoder != REGIONS:
-        faiss_file.refresh(database, encoder)
+        shards.refresh(database, encoder, workspace.reporter)
     return embedded
 
 

@@ -182,7 +182,8 @@ class Library(LabellingMethods):
         """Counts of what is stored, as of the last scan."""
         from retrieval import upkeep
 
-        return upkeep.status(self._workspace.database)
+        database = self._workspace.database
+        return database.remember("status", lambda: upkeep.status(database))
 
     def prune(self, *, yes: bool = False, include_offline: bool = False) -> PruneReport:
         """Forget files that the last scan did not find. Without `yes`, only say which.
@@ -192,21 +193,27 @@ class Library(LabellingMethods):
         """
         from retrieval import upkeep
 
-        return upkeep.prune(self._workspace.database, yes, include_offline)
+        return upkeep.prune(
+            self._workspace.database, yes, include_offline, self._workspace.reporter
+        )
 
     def export_vectors(
         self, path: AnyPath, *, encoder: str = "clip", folder: Folders | None = None
     ) -> int:
         """Write an .npz with the arrays `paths` and `vectors`, and return its number of rows."""
-        from retrieval import vector_files
+        from retrieval.vectors import exporting
 
         name = self._workspace.check_encoder(encoder)
-        return vector_files.export_vectors(
-            self._workspace, real_path(path), name, outermost(folder)
-        )
+        return exporting.export_vectors(self._workspace, real_path(path), name, outermost(folder))
 
-    def import_vectors(self, path: AnyPath, *, encoder: str | None = None) -> ImportReport:
-        """Read such an .npz. Its rows can be searched even if their files are elsewhere."""
-        from retrieval import vector_files
+    def import_vectors(
+        self, path: AnyPath, *, encoder: str | None = None, folder: Folders | None = None
+    ) -> ImportReport:
+        """Read such an .npz, or clip-retrieval's output folder.
 
-        return vector_files.import_vectors(self._workspace, real_path(path), encoder)
+        Rows can be searched even if their files are elsewhere. Relative paths start from `folder`.
+        """
+        from retrieval.vectors import importing
+
+        folders = [real_path(one) for one in as_list(folder)]
+        return importing.import_vectors(self._workspace, real_path(path), encoder, folders)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from indexers import neighbours
 from indexers.catalog import selection, vectors
 from indexers.catalog.selection import Selection
 from prototypes.geometry import standing, unit_rows
@@ -20,20 +19,20 @@ def relevant_pictures(workspace: Workspace, texts: list[str], chosen: Selection)
     query = unit_rows(encoding.encode_texts(workspace, texts).sum(axis=0))
     background = wording.background(workspace, as_names=False)
 
-    def standings(pictures: list[int]) -> np.ndarray:
-        blocks = vectors.blocks_of(database, "clip", pictures)
-        found = [standing(block.vectors, query[None], background)[:, 0] for block in blocks]
-        return np.concatenate([np.empty(0), *found])
+    def standings(block: vectors.Block) -> np.ndarray:
+        return standing(block.vectors, query[None], background)[:, 0]
 
-    typical = standings(eligible[:: len(eligible) // _SAMPLE + 1])
-    if not len(typical):
+    sample = vectors.of_pictures(database, "clip", eligible[:: len(eligible) // _SAMPLE + 1])
+    if not len(sample.pictures):
         return []
+    typical = float(np.median(standings(sample)))
+    unranked, ranked, _ = workspace.neighbours("clip").candidates(query, _FIRST_DEPTH, eligible)
+    found = [(block.pictures, standings(block)) for block in unranked]
     # Standing follows the cosine closely, so the ranking is read only as far as it yields hits.
-    depth = _FIRST_DEPTH
-    while True:
-        pictures, _ = neighbours.nearest(database, "clip", query, depth, eligible)
-        found = standings(pictures.tolist())
-        keep = found >= cut_off(found.max(), float(np.median(typical)))
-        if len(pictures) < depth or keep[-depth // 4 :].mean() < 0.01:
-            return pictures[keep].tolist()
-        depth *= 4
+    for block in ranked:
+        found.append((block.pictures, standings(block)))
+        best = max(scores.max(initial=-np.inf) for _, scores in found)
+        if (found[-1][1] >= cut_off(best, typical)).mean() < 0.01:
+            break
+    pictures, scores = map(np.concatenate, zip(*found, strict=True))
+    return pictures[scores >= cut_off(scores.max(), typical)].tolist()

@@ -1,5 +1,6 @@
 """The `search` job."""
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,12 +8,13 @@ from datetime import datetime
 
 import numpy as np
 
-from indexers import neighbours, scan
+from indexers import scan
 from indexers.catalog import labels, selection
 from indexers.catalog.database import Database
 from indexers.catalog.selection import Selection
 from indexers.errors import InputError
 from indexers.machine import AnyPath
+from indexers.neighbours import Neighbours
 from retrieval import indexing
 from retrieval.arguments import outermost
 from retrieval.dates import When, start_of
@@ -24,6 +26,7 @@ from retrieval.spelling import Spelling
 from retrieval.workspace import Workspace
 
 Ranking = tuple[Sequence[int], Sequence[float | None]]
+_TRIES_UNFILTERED = 3
 
 
 @dataclass(frozen=True)
@@ -80,17 +83,17 @@ def search(
     if query:
         vector = query.vector(workspace, encoder)
         among = relevant_pictures(workspace, query.texts, chosen) if relevant else None
-        rank = _by_score(database, encoder, vector, chosen, among)
+        rank = _by_score(database, workspace.neighbours(encoder), vector, chosen, among)
     else:
         rank = _by_date(database, chosen)
     # Absent files, filters and RAW twins thin out a ranking, so it is deepened until it is enough.
-    depth = min(2 * count + 100, 2**40)
+    depth = min(count + count // 4, 2**40)
     while True:
         pictures, scores = rank(depth)
         hits = to_hits(database, chosen, pictures, scores, count)
         if len(hits) == count or len(pictures) < depth:
             break
-        depth *= 4
+        depth *= 8
     if sort == "date":
         hits.sort(key=lambda hit: hit.date or datetime.min, reverse=True)
     return hits
@@ -98,20 +101,19 @@ def search(
 
 def _by_score(
     database: Database,
-    encoder: str,
+    neighbours: Neighbours,
     vector: np.ndarray,
     chosen: Selection,
     eligible: list[int] | None,
 ) -> Callable[[int], Ranking]:
-    """Listing all eligible pictures is slow, so the first ranking tries without."""
-    tried = False
+    """Listing all eligible pictures is slow, so the first rankings try without."""
+    tries = itertools.count(1)
 
     def rank(depth: int) -> Ranking:
-        nonlocal eligible, tried
-        if tried and eligible is None:
+        nonlocal eligible
+        if eligible is None and next(tries) > _TRIES_UNFILTERED:
             eligible = selection.pictures(database, chosen)
-        tried = True
-        pictures, scores = neighbours.nearest(database, encoder, vector, depth, eligible)
+        pictures, scores = neighbours.nearest(vector, depth, eligible)
         return pictures.tolist(), scores.clip(-1, 1).tolist()
 
     return rank

@@ -5,9 +5,10 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from indexers import faiss_file
+from indexers import shards
 from indexers.catalog import contents, listings
 from indexers.catalog.database import THUMBNAILS_FILE, Database, id_list
+from indexers.progress import Reporter
 from retrieval.arguments import to_path
 from retrieval.results import PruneReport, Skipped, Status
 from retrieval.workspace import REGIONS
@@ -40,7 +41,9 @@ def skipped(database: Database) -> list[Skipped]:
     return [Skipped(to_path(path), reason) for path, reason in contents.problems(database, b"")]
 
 
-def prune(database: Database, apply: bool, include_offline: bool) -> PruneReport:
+def prune(
+    database: Database, apply: bool, include_offline: bool, reporter: Reporter
+) -> PruneReport:
     """Forget absent files, and the pictures that no file holds any more."""
     with database.transaction():
         is_offline = _offline_test([row[0] for row in database.rows("SELECT folder FROM roots")])
@@ -77,7 +80,7 @@ def prune(database: Database, apply: bool, include_offline: bool) -> PruneReport
         for (encoder,) in database.rows(
             "SELECT DISTINCT encoder FROM vectors WHERE encoder != ?", [REGIONS]
         ):
-            faiss_file.refresh(database, encoder)
+            shards.refresh(database, encoder, reporter, pruned=True)
     paths = tuple(to_path(folder + name) for folder, name, _ in files)
     return PruneReport(apply, paths, len(pictures), len(labelled), len(imported), len(offline))
 

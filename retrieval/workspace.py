@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from indexers.encoders.base import Encoder
     from indexers.encoders.prepared import Prepared
     from indexers.encoders.text import TextEncoder
+    from indexers.neighbours import Neighbours
 
 # Vectors of parts of each picture. They are stored like any encoder's, but only `tag` uses them.
 REGIONS = "clip-regions"
@@ -37,11 +39,12 @@ class Workspace:
 
             model = full_name(os.fspath(model))
         self.reporter = reporter
-        self._wanted_model = model
-        self._device = device
-        self._full_precision = full_precision
+        self.wanted_model = model
+        self.device = device
+        self.full_precision = full_precision
         self._lock = threading.RLock()
         self._encoders: dict[str, Encoder] = {}
+        self._neighbours: dict[str, Neighbours] = {}
         self._text: TextEncoder | None = None
         self.database = Database(folder)
         try:
@@ -52,7 +55,7 @@ class Workspace:
 
     def require_model(self, name: str | None) -> None:
         """Refuse to go on if vectors of the model `name` would be mixed with another's."""
-        recorded = self.database.setting("model") or self._wanted_model
+        recorded = self.database.setting("model") or self.wanted_model
         if name and recorded and name != recorded:
             raise ModelError(
                 f"The library at {self.database.folder} uses the model {recorded}, not {name}. "
@@ -65,7 +68,7 @@ class Workspace:
 
         with self._lock:
             recorded = self.database.setting("model")
-            name = recorded or self._wanted_model or suggested
+            name = recorded or self.wanted_model or suggested
             if name:
                 model = prepared.ensure(name, self.reporter)
             else:
@@ -74,13 +77,28 @@ class Workspace:
                 self.database.rows(
                     "INSERT OR IGNORE INTO settings VALUES ('model', ?)", [model.name]
                 )
-            self.require_model(self._wanted_model)
+            self.require_model(self.wanted_model)
             self.require_model(model.name)
             return model
 
+    def adopt_model(self, name: str) -> None:
+        """Take the model that a file's vectors come from, unless the library has another."""
+        self.require_model(name)
+        self.clip(name)
+
+    @contextmanager
+    def trying(self, model: str) -> Iterator[Workspace]:
+        """A workspace with the same settings and this model, of which nothing is kept."""
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            trial = Workspace(Path(folder), model, self.device, self.full_precision, self.reporter)
+            with closing(trial.database):
+                yield trial
+
     def settle_named_model(self) -> None:
         """A model that the caller named is recorded even if no picture needs it yet."""
-        if self._wanted_model and not self.database.setting("model"):
+        if self.wanted_model and not self.database.setting("model"):
             self.clip()
 
     def check_encoder(self, name: str) -> str:
@@ -109,6 +127,13 @@ class Workspace:
                 self._encoders[name] = self._open(name)
             return self._encoders[name]
 
+    def neighbours(self, encoder: str) -> Neighbours:
+        from indexers.neighbours import Neighbours
+
+        return self._neighbours.setdefault(
+            encoder, Neighbours(self.database, encoder, self.reporter)
+        )
+
     def text_encoder(self) -> TextEncoder:
         from indexers.encoders.text import TextEncoder
 
@@ -119,7 +144,7 @@ class Workspace:
     def _pretrained(self, model: Prepared) -> Encoder:
         from indexers.encoders.pretrained import PretrainedEncoder
 
-        return PretrainedEncoder(model, self._device, self._full_precision, self.reporter)
+        return PretrainedEncoder(model, self.device, self.full_precision, self.reporter)
 
     def _open(self, name: str) -> Encoder:
         if name in ENCODERS:

@@ -45,8 +45,16 @@ def unread(database: Database, folder: bytes) -> list[Job]:
 
 def without_vector(database: Database, encoder: str, folder: bytes) -> list[Job]:
     """Files under `folder` that have been read, though not for this encoder."""
-    vectors = database.value("SELECT count(*) FROM vectors WHERE encoder = ?", [encoder])
-    if vectors == database.value("SELECT count(*) FROM pictures"):
+    key = "without vector", encoder, folder
+    return database.remember(key, lambda: _without_vector(database, encoder, folder))
+
+
+def _without_vector(database: Database, encoder: str, folder: bytes) -> list[Job]:
+    # SQLite counts a whole table several times faster than a part of it.
+    balance = """SELECT (SELECT count(*) FROM pictures) - (SELECT count(*) FROM vectors)
+        + (SELECT count(*) FROM vectors WHERE encoder < :name)
+        + (SELECT count(*) FROM vectors WHERE encoder > :name)"""
+    if not database.value(balance, {"name": encoder}):
         return []
     sql = f"""SELECT {_JOB} FROM files WHERE folder >= ? AND folder < ?
         AND present AND picture IS NOT NULL AND size IS NOT NULL AND NOT EXISTS
@@ -90,19 +98,6 @@ def known(database: Database, encoder: str, content_hash: bytes) -> tuple[bool, 
     return (bool(rows[0][0]), bool(rows[0][1])) if rows else (False, False)
 
 
-def picture_id(database: Database, content_hash: bytes) -> int:
-    """The picture with this content, which is added if it is new."""
-    return database.value(
-        "SELECT id FROM pictures WHERE hash = ?", [content_hash]
-    ) or database.value("INSERT INTO pictures (hash) VALUES (?) RETURNING id", [content_hash])
-
-
-def add_vector(database: Database, encoder: str, picture: int, vector: bytes) -> bool:
-    """Store a vector, unless the picture has one from this encoder."""
-    sql = "INSERT OR IGNORE INTO vectors (encoder, picture, vector) VALUES (?, ?, ?) RETURNING id"
-    return bool(database.rows(sql, [encoder, picture, vector]))
-
-
 def store(database: Database, encoder: str, outcomes: list[Outcome]) -> None:
     """Store outcomes together, so that a file never points to half a picture."""
     revisited = []
@@ -133,13 +128,16 @@ def store(database: Database, encoder: str, outcomes: list[Outcome]) -> None:
 
 def _store_picture(database: Database, encoder: str, outcome: Outcome) -> int:
     assert outcome.hash
-    picture = picture_id(database, outcome.hash)
+    picture = database.value(
+        "SELECT id FROM pictures WHERE hash = ?", [outcome.hash]
+    ) or database.value("INSERT INTO pictures (hash) VALUES (?) RETURNING id", [outcome.hash])
     if outcome.size:
         sql = "UPDATE pictures SET taken = ?, width = ?, height = ? WHERE id = ?"
         database.rows(sql, [outcome.taken, *outcome.size, picture])
         database.rows("INSERT OR IGNORE INTO sketches VALUES (?, ?)", [picture, outcome.sketch])
     if outcome.vector:
-        add_vector(database, encoder, picture, outcome.vector)
+        sql = "INSERT OR IGNORE INTO vectors (encoder, picture, vector) VALUES (?, ?, ?)"
+        database.rows(sql, [encoder, picture, outcome.vector])
     return picture
 
 

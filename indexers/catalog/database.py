@@ -3,15 +3,16 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from indexers.catalog import schema
 from indexers.errors import LibraryError
 
 Parameters = Sequence[Any] | Mapping[str, Any]
+T = TypeVar("T")
 FILE_NAME = "catalog.sqlite"
 THUMBNAILS_FILE = "thumbnails.sqlite"
 _WAIT_SECONDS = 60
@@ -32,6 +33,7 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = threading.RLock()
+        self._memory: tuple[object, dict[Hashable, Any]] = None, {}
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -78,6 +80,17 @@ class Database:
                 self._connection.commit()
             finally:
                 self._connection.rollback()
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What `compute` gave last time, if nobody has written to the catalog since."""
+        with self._guard():
+            state = self.value("PRAGMA data_version"), self._connection.total_changes
+            if self._memory[0] != state:
+                self._memory = state, {}
+            known = self._memory[1]
+        if key not in known:
+            known[key] = compute()
+        return known[key]
 
     def setting(self, name: str) -> str | None:
         return self.value("SELECT value FROM settings WHERE name = ?", [name])

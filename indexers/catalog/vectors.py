@@ -16,6 +16,9 @@ class Block(NamedTuple):
     pictures: np.ndarray
     vectors: np.ndarray
 
+    def only(self, rows: np.ndarray) -> "Block":
+        return Block(self.pictures[rows], self.vectors[rows])
+
 
 def to_blob(vector: np.ndarray) -> bytes:
     return vector.astype("<f4", copy=False).tobytes()
@@ -40,6 +43,12 @@ def blocks_of(database: Database, encoder: str, pictures: Iterable[int]) -> Iter
     for start in range(0, len(wanted), _ROWS_AT_ONCE):
         if rows := database.rows(sql, [id_list(wanted[start : start + _ROWS_AT_ONCE]), encoder]):
             yield _block(rows)
+
+
+def numbered(database: Database, numbers: list[int]) -> Block:
+    """The rows of these numbers that still exist. This is the quickest way to scattered rows."""
+    sql = "SELECT picture, vector FROM vectors WHERE id IN (SELECT value FROM json_each(?))"
+    return _block(database.rows(sql, [id_list(numbers)]))
 
 
 def of_pictures(database: Database, encoder: str, pictures: list[int]) -> Block:
@@ -71,9 +80,11 @@ def sample(database: Database, encoder: str, count: int) -> np.ndarray:
         WHERE encoder = ? ORDER BY hash LIMIT ?""",
         [encoder, count],
     )
-    return _block(rows).vectors if rows else np.empty((0, 0), np.float32)
+    return _block(rows).vectors
 
 
 def _block(rows: list[Any]) -> Block:
-    vectors = np.frombuffer(b"".join([row[1] for row in rows]), "<f4").reshape(len(rows), -1)
+    vectors = np.frombuffer(b"".join([row[1] for row in rows]), "<f4").reshape(
+        len(rows), -1 if rows else 0
+    )
     return Block(np.array([row[0] for row in rows], np.int64), vectors)

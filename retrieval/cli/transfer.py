@@ -84,7 +84,10 @@ def export_command(
 
 @click.command("import")
 @click.option(
-    "--vectors", metavar="F.npz", type=_FILE, help="Read the arrays `paths` and `vectors`."
+    "--vectors",
+    metavar="F.npz|FOLDER",
+    type=_FILE,
+    help="The arrays `paths` and `vectors`, or clip-retrieval's output.",
 )
 @click.option(
     "--encoder", metavar="NAME", help="Whose vectors. Default: as the file says, or clip."
@@ -101,7 +104,7 @@ def export_command(
     multiple=True,
     metavar="FOLDER",
     type=_FILE,
-    help="Where the table's files are. Repeatable.",
+    help="Where the files are, if their paths are relative. Repeatable.",
 )
 @with_label_set
 @with_library()
@@ -123,9 +126,12 @@ def import_command(
     """
     if not (vectors or labels):
         raise click.UsageError("Say what to read: --vectors or --labels.")
-    reports = [library.import_vectors(vectors, encoder=encoder)] if vectors else []
+    reports = (
+        [library.import_vectors(vectors, encoder=encoder, folder=options["folder"])]
+        if vectors
+        else []
+    )
     reports += [library.import_labels(labels, **options)] if labels else []
     for report in reports:
-        print_summary(
-            report, style, f"{report.imported:,} imported, {report.unchanged:,} unchanged"
-        )
+        counts = (f"{count:,} {name}" for name, count in vars(report).items())
+        print_summary(report, style, ", ".join(counts))

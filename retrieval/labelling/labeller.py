@@ -220,8 +220,7 @@ class Labeller:
                 "library that made it."
             )
         if saved.model:
-            self._workspace.require_model(saved.model)
-            self._workspace.clip(saved.model)
+            self._workspace.adopt_model(saved.model)
         return saved
 
     def _gather(

@@ -1,4 +1,7 @@
+import os
+
 import numpy as np
+import pyarrow.parquet
 import pytest
 
 from retrieval import InputError, Library, ModelError
@@ -58,4 +61,63 @@ def test_a_bad_file_is_explained_and_nothing_is_stored(ledger, tmp_path, arrays,
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(InputError, match=message):
         ledger.import_vectors(tmp_path / "a.npz")
+    assert ledger.status().files == 0
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+def test_arrays_are_read_in_pieces_however_they_are_stored(ledger, tmp_path, monkeypatch, write):
+    monkeypatch.setattr("retrieval.vectors.source.ROWS_AT_ONCE", 2)
+    vectors = ledger.encode_images([blobs(seed) for seed in range(5)])
+    write(tmp_path / "a.npz", paths=list("abcde"), vectors=np.asfortranarray(vectors, ">f8"))
+    assert ledger.import_vectors(tmp_path / "a.npz").imported == 5
+    assert [ledger.search(like=blobs(n))[0].path.name for n in range(5)] == list("abcde")
+
+
+def their_output(folder, paths, vectors, parts=2):
+    for name in ("img_emb", "metadata"):
+        (folder / name).mkdir(parents=True)
+    for part, rows in enumerate(np.array_split(np.arange(len(paths)), parts)):
+        np.save(folder / f"img_emb/img_emb_{part:02}.npy", vectors[rows].astype(np.float16))
+        table = pyarrow.table({"image_path": [paths[row] for row in rows], "width": rows})
+        pyarrow.parquet.write_table(table, folder / f"metadata/metadata_{part:02}.parquet")
+    return folder
+
+
+def test_clip_retrieval_rows_are_found_though_their_files_are_elsewhere(library, photos, tmp_path):
+    files = sorted(photos.iterdir())
+    vectors = library.encode_images(files)
+    vectors[0] = np.nan
+    output = their_output(tmp_path / "out", [f"/far/{file.name}" for file in files], vectors)
+    with Library(tmp_path / "new") as new:
+        assert vars(new.import_vectors(output)) == {"imported": 13, "unchanged": 0, "skipped": 1}
+        assert new.status().model == library.status().model
+        assert str(new.search("a cat")[0].path) == "/far/chelsea.png"
+        assert len(new.search("a cat", folder="/far", k=50)) == 13
+
+
+def test_clip_retrieval_vectors_of_another_model_are_refused(library, photos, tmp_path):
+    files = sorted(photos.iterdir())
+    vectors, names = library.encode_images(files), [f"photos/{file.name}" for file in files]
+    with Library(tmp_path / "new") as new:
+        with pytest.raises(ModelError, match="not made by"):
+            new.import_vectors(their_output(tmp_path / "other", names, vectors[:, ::-1]))
+        assert (new.status().files, new.status().model) == (0, None)
+        new.import_vectors(their_output(tmp_path / "same", names, vectors))
+        assert new.index(photos).embedded == 0
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda out: (out / "metadata/metadata_01.parquet").unlink(), "does not exist"),
+        (lambda out: (out / "metadata/metadata_01.parquet").write_text("no"), "metadata_01"),
+        (lambda out: np.save(out / "img_emb/img_emb_01.npy", np.ones((3, 512))), "2 rows"),
+        (lambda out: os.truncate(out / "img_emb/img_emb_01.npy", 500), "cut short"),
+        (lambda out: (out / "img_emb").rename(out / "other"), "no img_emb"),
+    ],
+)
+def test_broken_clip_retrieval_output_is_explained(ledger, tmp_path, harm, message):
+    harm(output := their_output(tmp_path / "out", list("abcd"), np.ones((4, 512))))
+    with pytest.raises(InputError, match=message):
+        ledger.import_vectors(output)
     assert ledger.status().files == 0

@@ -1,0 +1,41 @@
+"""Storing vectors that were made elsewhere."""
+
+from typing import NamedTuple
+
+from indexers.catalog import listings
+from indexers.catalog.database import Database
+
+
+class Imported(NamedTuple):
+    """A row of an import. Its file may be on another machine."""
+
+    folder: bytes
+    name: bytes
+    hash: bytes
+    taken: str | None
+    vector: bytes
+
+
+def store(database: Database, encoder: str, rows: list[Imported]) -> int:
+    """Store all the rows or none, and count the new vectors. No stored vector is replaced."""
+    with database.transaction():
+        # Hashes land all over their index, so it should stay in memory.
+        database.rows("PRAGMA cache_size = -64000")
+        database.many(
+            """INSERT INTO pictures (hash, taken, imported) VALUES (?, ?, 1)
+            ON CONFLICT DO UPDATE SET imported = 1, taken = coalesce(taken, excluded.taken)""",
+            ((row.hash, row.taken) for row in rows),
+        )
+        # What a scan has seen at a path is worth more than what the import says of it.
+        database.many(
+            """INSERT INTO files (folder, name, picture)
+            SELECT ?, ?, id FROM pictures WHERE hash = ?
+            ON CONFLICT DO UPDATE SET picture = excluded.picture WHERE size IS NULL""",
+            (row[:3] for row in rows),
+        )
+        listings.distrust(database, {row.folder for row in rows})
+        return database.many(
+            """INSERT OR IGNORE INTO vectors (encoder, picture, vector)
+            SELECT ?, id, ? FROM pictures WHERE hash = ?""",
+            ((encoder, row.vector, row.hash) for row in rows),
+        )

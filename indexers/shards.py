@@ -1,0 +1,193 @@
+"""An encoder's FAISS files. Each covers a run of rows, is derived from SQLite and never changes."""
+
+import json
+import mmap
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from indexers import identity
+from indexers.atomic import replacing
+from indexers.catalog.database import Database
+from indexers.progress import Reporter
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# Reading this many rows from SQLite takes less time than importing FAISS.
+REBUILD_AFTER = 10_000
+# New rows cost the rebuilding of one shard at most, in bounded memory.
+SHARD_ROWS = 125_000
+# A library whose vectors are smaller than this is searched exactly.
+EXACT_BYTES = 200_000_000
+# FAISS adds up a byte for each 4-bit code in 16 bits, so more codes than this could overflow.
+_MOST_CODES = 256
+_TRAINING_ROWS = 2048
+# By name, size and time, so that a process reads each file only once.
+_digests: dict[tuple[str, int, int], str] = {}
+
+
+class Shard(NamedTuple):
+    """`rows` vectors with a number in (after, until]. `digest` is the hash of the file."""
+
+    file: str
+    after: int
+    until: int
+    rows: int
+    exact: bool
+    digest: str
+
+
+class OpenShard:
+    """A shard that is ready to search.
+
+    Its file is a FAISS index followed by two int64 for each vector: its row and its picture.
+    """
+
+    def __init__(self, database: Database, shard: Shard) -> None:
+        import faiss
+        import numpy as np
+
+        # Python opens the file: FAISS cannot, on Windows, if its path is not ASCII.
+        with open(database.folder / shard.file, "rb") as file:
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._content = content = np.frombuffer(mapping, np.uint8)
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(content), content.size)
+        self._index = faiss.read_index(reader, faiss.IO_FLAG_MMAP_IFC)
+        self._rows, self._pictures = content[-16 * shard.rows :].view("<i8").reshape(2, -1).copy()
+        if hasattr(mmap, "MADV_DONTNEED"):
+            # FAISS has made its own copy of compressed codes.
+            mapping.madvise(mmap.MADV_DONTNEED)
+
+    def search(
+        self, query: "np.ndarray", count: int, among: "np.ndarray | None"
+    ) -> tuple["np.ndarray", "np.ndarray"]:
+        """The rows of up to `count` of some pictures, and their estimated cosines, best first."""
+        import faiss
+        import numpy as np
+
+        selector = None
+        if among is not None:
+            bits = np.packbits(np.isin(self._pictures, among), bitorder="little")
+            selector = faiss.IDSelectorBitmap(bits)
+        (scores,), (found,) = self._index.search(
+            query[None], min(count, self._index.ntotal), params=faiss.SearchParameters(sel=selector)
+        )
+        return self._rows[found[found >= 0]], scores[found >= 0]
+
+
+def refresh(
+    database: Database, encoder: str, reporter: Reporter, *, pruned: bool = False
+) -> list[Shard]:
+    """The shards, built anew where one is damaged or many rows were added or `pruned`.
+
+    Together they cover the oldest rows. While another process builds, they may be fewer.
+    """
+    shards = _sound(database, encoder, pruned)
+    if uncovered(database, encoder, shards) < REBUILD_AFTER and not pruned:
+        return shards
+    import filelock
+
+    lock = filelock.FileLock(database.folder / f"{encoder}.lock", blocking=False)
+    with suppress(filelock.Timeout), lock:
+        shards = _sound(database, encoder, pruned)
+        if uncovered(database, encoder, shards) >= REBUILD_AFTER:
+            shards = _extend(database, encoder, shards, reporter)
+        _record(database, encoder, shards)
+        # Only now, as readers may have been using them. Windows keeps a file that is mapped.
+        for pattern in (f"{encoder}.*.faiss", f".{encoder}.*.partial"):
+            for path in database.folder.glob(pattern):
+                if all(path.name != shard.file for shard in shards):
+                    with suppress(OSError):
+                        path.unlink()
+    return shards
+
+
+def _sound(database: Database, encoder: str, pruned: bool) -> list[Shard]:
+    """The recorded shards, up to the first that is damaged or has lost a tenth of its rows."""
+    shards = []
+    for shard in map(Shard._make, json.loads(database.setting(f"shards:{encoder}") or "[]")):
+        if _digest(database, shard.file) != shard.digest or (
+            pruned and len(_rows_after(database, encoder, *shard[1:3])) < 0.9 * shard.rows
+        ):
+            break
+        shards.append(shard)
+    return shards
+
+
+def _digest(database: Database, name: str) -> str | None:
+    with suppress(OSError), open(database.folder / name, "rb") as file:
+        status = os.fstat(file.fileno())
+        stamp = name, status.st_size, status.st_mtime_ns
+        if stamp not in _digests:
+            _digests[stamp] = identity.content_hash(file).hex()
+        return _digests[stamp]
+    return None
+
+
+def uncovered(database: Database, encoder: str, shards: list[Shard]) -> int:
+    """How many rows are newer than the shards."""
+    sql = "SELECT count(*) FROM vectors WHERE encoder = ? AND id > ?"
+    return database.value(sql, [encoder, shards[-1].until if shards else 0])
+
+
+def _rows_after(
+    database: Database, encoder: str, after: int, until: int = 2**63 - 1
+) -> list[tuple[int, int]]:
+    """The number and picture of as many rows as a shard holds."""
+    sql = """SELECT id, picture FROM vectors
+        WHERE encoder = ? AND id > ? AND id <= ? ORDER BY id LIMIT ?"""
+    return database.rows(sql, [encoder, after, until, SHARD_ROWS])
+
+
+def _record(database: Database, encoder: str, shards: list[Shard]) -> None:
+    database.set_setting(f"shards:{encoder}", json.dumps(shards))
+
+
+def _extend(
+    database: Database, encoder: str, shards: list[Shard], reporter: Reporter
+) -> list[Shard]:
+    """Keep the full shards and add others for all later rows. A killed run keeps those it made."""
+    stage, shards = "Building the search index", [s for s in shards if s.rows == SHARD_ROWS]
+    done, total = 0, uncovered(database, encoder, shards)
+    while done < total:
+        reporter.progress(stage, done, total)
+        after = shards[-1].until if shards else 0
+        if not (rows := _rows_after(database, encoder, after)):
+            break
+        shards.append(_build(database, encoder, after, rows))
+        _record(database, encoder, shards)
+        done += SHARD_ROWS
+    reporter.progress(stage, total, total)
+    return shards
+
+
+def _build(database: Database, encoder: str, after: int, rows: list[tuple[int, int]]) -> Shard:
+    import faiss
+    import numpy as np
+
+    from indexers.catalog import vectors
+
+    spread = [picture for _, picture in rows[:: len(rows) // _TRAINING_ROWS + 1]]
+    sample = vectors.of_pictures(database, encoder, spread).vectors
+    width = sample.shape[1]
+    # k-means needs 16 rows, for the 16 values of a code.
+    exact = len(rows) < 16 or (
+        not after and len(rows) < SHARD_ROWS and len(rows) * width * 4 < EXACT_BYTES
+    )
+    codes = min(_MOST_CODES, -(-width // 2))
+    padding = f"Pad{width + -width % codes}," if width % codes else ""
+    kind = "Flat" if exact else f"{padding}PQ{codes}x4fs"
+    index = faiss.index_factory(width, kind, faiss.METRIC_INNER_PRODUCT)
+    # FAISS complains on stderr of fewer than 39 rows for each value.
+    index.train(sample.repeat(-(-16 * 39 // len(sample)), axis=0))
+    row_of = {picture: row for row, picture in rows}
+    pictures: list[int] = []
+    for block in vectors.blocks(database, encoder, after, rows[-1][0]):
+        index.add(block.vectors)
+        pictures += block.pictures.tolist()
+    name = f"{encoder}.{os.urandom(4).hex()}.faiss"
+    with replacing(database.folder / name) as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        file.write(np.array([[row_of[picture] for picture in pictures], pictures], "<i8").tobytes())
+    return Shard(name, after, rows[-1][0], len(pictures), exact, _digest(database, name) or "")

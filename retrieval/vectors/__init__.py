@@ -1,0 +1,1 @@
+"""Moving vectors into and out of a library, in bounded memory."""
