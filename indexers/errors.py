@@ -19,3 +19,7 @@ class ModelError(ProtolensError):
 
 class LibraryError(ProtolensError):
     """The stored library cannot be opened or written."""
+
+
+class ClusterError(ProtolensError):
+    """A Ray cluster cannot be reached, or its workers cannot do the job."""

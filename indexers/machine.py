@@ -31,5 +31,7 @@ def default_library() -> Path:
 
 def core_count() -> int:
     """Threads worth running. Past 32, Python's own share of the work is the limit."""
+    if (chosen := os.environ.get("PROTOLENS_THREADS", "")).isdecimal():
+        return max(1, int(chosen))
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(allowed or 1, 32)

@@ -3,7 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from indexers.errors import InputError, LibraryError, ModelError, PictureError, ProtolensError
+from indexers.errors import (
+    ClusterError,
+    InputError,
+    LibraryError,
+    ModelError,
+    PictureError,
+    ProtolensError,
+)
 from indexers.progress import Reporter
 from retrieval.library import Library
 
@@ -13,6 +20,7 @@ if TYPE_CHECKING:
     from retrieval.pixels import classify_pixels
 
 __all__ = [
+    "ClusterError",
     "InputError",
     "Inspector",
     "Library",

@@ -1,7 +1,9 @@
 """The `index` job: scan, embed what is new, and keep the FAISS shards fresh."""
 
+import functools
 import os
 from collections.abc import Sequence
+from contextlib import closing
 
 from indexers import scan, shards
 from indexers.catalog import contents, listings, selection
@@ -9,11 +11,13 @@ from indexers.errors import InputError
 from indexers.machine import AnyPath
 from retrieval.arguments import to_path, to_places
 from retrieval.results import IndexReport, Skipped
-from retrieval.workspace import REGIONS, Workspace
+from retrieval.workspace import ENCODERS, REGIONS, Workspace
 
 
-def index(workspace: Workspace, roots: list[bytes], encoders: Sequence[str]) -> IndexReport:
-    """Bring the library up to date with the folders."""
+def index(
+    workspace: Workspace, roots: list[bytes], encoders: Sequence[str], ray: str | None = None
+) -> IndexReport:
+    """Bring the library up to date with the folders, here or on the Ray cluster at an address."""
     database = workspace.database
     for root in roots:
         check_folder(workspace, root)
@@ -25,7 +29,7 @@ def index(workspace: Workspace, roots: list[bytes], encoders: Sequence[str]) -> 
             database.rows("INSERT OR IGNORE INTO roots VALUES (?)", [root])
         folders = scan.walk(root, lambda path, reason: unlisted.append((path, reason)))
         found += listings.record(database, root, folders)
-    embedded = set().union(*(complete(workspace, name, roots) for name in encoders))
+    embedded = set().union(*(complete(workspace, name, roots, ray=ray) for name in encoders))
     unreadable = [problem for root in roots for problem in contents.problems(database, root)]
     return IndexReport(
         embedded=len(embedded),
@@ -50,7 +54,12 @@ def make_ready(
 
 
 def complete(
-    workspace: Workspace, encoder: str, roots: list[bytes], *, read_new: bool = True
+    workspace: Workspace,
+    encoder: str,
+    roots: list[bytes],
+    *,
+    read_new: bool = True,
+    ray: str | None = None,
 ) -> set[contents.Job]:
     """Give known files, under the folders or anywhere, the vectors that they lack."""
     database = workspace.database
@@ -60,7 +69,7 @@ def complete(
         for job in (contents.unread(database, root) if read_new else [])
         + contents.without_vector(database, encoder, root)
     ]
-    embedded = _embed(workspace, encoder, jobs)
+    embedded = _embed(workspace, encoder, jobs, ray)
     if (jobs or read_new) and encoder != REGIONS:
         shards.refresh(database, encoder, workspace.reporter)
     return embedded
@@ -78,12 +87,28 @@ def identify(
     return selection.pictures_at(database, places)
 
 
-def _embed(workspace: Workspace, encoder: str, jobs: list[contents.Job]) -> set[contents.Job]:
+def _embed(
+    workspace: Workspace, name: str, jobs: list[contents.Job], ray: str | None = None
+) -> set[contents.Job]:
     if not jobs:
         return set()
-    from indexers.embed import embed
+    from indexers.embed import store_outcomes
+    from indexers.reading import Reader
 
-    return embed(workspace.database, encoder, workspace.encoder(encoder), jobs, workspace.reporter)
+    database, encoder = workspace.database, workspace.encoder(name)
+    if ray is None:
+        batches = Reader(encoder, functools.partial(contents.known, database, name)).read(jobs)
+    else:
+        from indexers import cluster
+
+        plan = cluster.Plan(
+            workspace.recipe(name),
+            workspace.device != "cpu" and name in ENCODERS,
+            *(contents.embedded_hashes(database, name, seen) for seen in (True, False)),
+        )
+        batches = cluster.read(ray, plan, jobs)
+    with closing(batches):
+        return store_outcomes(database, name, batches, len(jobs), workspace.reporter)
 
 
 def check_folder(workspace: Workspace, root: bytes) -> None:

@@ -63,15 +63,20 @@ class Library(LabellingMethods):
         """Release the catalog. Everything has been saved already."""
         self._workspace.database.close()
 
-    def index(self, *folders: Folders, encoder: str | Iterable[str] = "clip") -> IndexReport:
-        """Embed what is new under the folders, with one encoder or several."""
+    def index(
+        self, *folders: Folders, encoder: str | Iterable[str] = "clip", ray: str | None = None
+    ) -> IndexReport:
+        """Embed what is new under the folders, with one encoder or several.
+
+        `ray` is the address of a running Ray cluster, which then does the decoding and embedding.
+        """
         from retrieval import indexing
 
         roots = outermost([folder for group in folders for folder in as_list(group)])
         if not roots:
             raise InputError("Name at least one folder to index.")
         encoders = [self._workspace.check_encoder(name) for name in as_list(encoder) or ["clip"]]
-        return indexing.index(self._workspace, roots, encoders)
+        return indexing.index(self._workspace, roots, encoders, ray)
 
     def search(
         self,

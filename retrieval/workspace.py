@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -86,16 +87,6 @@ class Workspace:
         self.require_model(name)
         self.clip(name)
 
-    @contextmanager
-    def trying(self, model: str) -> Iterator[Workspace]:
-        """A workspace with the same settings and this model, of which nothing is kept."""
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:
-            trial = Workspace(Path(folder), model, self.device, self.full_precision, self.reporter)
-            with closing(trial.database):
-                yield trial
-
     def settle_named_model(self) -> None:
         """A model that the caller named is recorded even if no picture needs it yet."""
         if self.wanted_model and not self.database.setting("model"):
@@ -126,6 +117,12 @@ class Workspace:
             if name not in self._encoders:
                 self._encoders[name] = self._open(name)
             return self._encoders[name]
+
+    def recipe(self, name: str) -> Callable[[str], Encoder]:
+        """What another machine needs to open this encoder on a device of its own."""
+        stored = self.database.rows("SELECT * FROM encoders WHERE name = ?", [name])
+        model = self.database.setting("model")
+        return functools.partial(_open_elsewhere, name, model, self.full_precision, stored)
 
     def neighbours(self, encoder: str) -> Neighbours:
         from indexers.neighbours import Neighbours
@@ -161,6 +158,27 @@ class Workspace:
         from indexers.encoders import names, prepared
 
         return self._pretrained(prepared.ensure(names.DINOV2, self.reporter))
+
+
+@contextmanager
+def scratch_workspace(
+    model: str | None, device: str, full_precision: bool, reporter: Reporter
+) -> Iterator[Workspace]:
+    """A workspace of which nothing is kept."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder), model, device, full_precision, reporter)
+        with closing(workspace.database):
+            yield workspace
+
+
+def _open_elsewhere(
+    name: str, model: str | None, full_precision: bool, stored: list[tuple[str, bytes]], device: str
+) -> Encoder:
+    with scratch_workspace(model, device, full_precision, Reporter()) as workspace:
+        workspace.database.many("INSERT INTO encoders VALUES (?, ?)", stored)
+        return workspace.encoder(name)
 
 
 ENCODERS: dict[str, Callable[[Workspace], Encoder]] = {

@@ -24,7 +24,10 @@ class Job(NamedTuple):
 
 @dataclass
 class Outcome:
-    """What reading gave. A file whose content is already stored has only its `hash`."""
+    """What reading gave. A file whose content is already stored has only its `hash`.
+
+    So has one that `is_copy`: its content is being read for another job.
+    """
 
     job: Job
     hash: bytes | None = None
@@ -34,6 +37,7 @@ class Outcome:
     vector: bytes | None = None
     problem: str | None = None
     try_again: bool = False
+    is_copy: bool = False
 
 
 def unread(database: Database, folder: bytes) -> list[Job]:
@@ -96,6 +100,18 @@ def known(database: Database, encoder: str, content_hash: bytes) -> tuple[bool, 
         [encoder, content_hash],
     )
     return (bool(rows[0][0]), bool(rows[0][1])) if rows else (False, False)
+
+
+def embedded_hashes(database: Database, encoder: str, seen: bool) -> bytes:
+    """End to end and in order, the hashes of contents with a vector, whose pixels were `seen`
+    or not.
+    """
+    rows = database.rows(
+        """SELECT hash FROM pictures WHERE (width IS NOT NULL) = ? AND EXISTS
+            (SELECT 1 FROM vectors WHERE picture = pictures.id AND encoder = ?)""",
+        [seen, encoder],
+    )
+    return b"".join(sorted(row[0] for row in rows))
 
 
 def store(database: Database, encoder: str, outcomes: list[Outcome]) -> None:

@@ -18,10 +18,17 @@ from retrieval.cli.progress import notice
     metavar="NAME",
     help="clip (default), dinov2, pixels, measures, histogram, words or a trained one. Repeatable.",
 )
+@click.option(
+    "--ray", metavar="ADDRESS", help="Embed on this running Ray cluster: HOST:PORT, or auto."
+)
 @with_library()
 @with_style
 def index_command(
-    library: Library, folders: tuple[str, ...], encoder: tuple[str, ...], style: str
+    library: Library,
+    folders: tuple[str, ...],
+    encoder: tuple[str, ...],
+    ray: str | None,
+    style: str,
 ) -> None:
     """Embed the pictures that are new under the folders.
 
@@ -31,7 +38,7 @@ def index_command(
     Example:
       protolens index ~/Pictures
     """
-    report = library.index(folders, encoder=encoder)
+    report = library.index(folders, encoder=encoder, ray=ray)
     for skipped in report.skipped:
         notice(f"Skipped {skipped.path}: {skipped.reason}")
     print_summary(

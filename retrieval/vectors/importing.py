@@ -18,7 +18,7 @@ from retrieval.arguments import to_places
 from retrieval.results import ImportReport
 from retrieval.vectors.npz import open_npz
 from retrieval.vectors.source import Rows, VectorSource
-from retrieval.workspace import Workspace
+from retrieval.workspace import Workspace, scratch_workspace
 
 # What clip-retrieval runs unless it is told otherwise.
 _THEIR_DEFAULT = names.PRESETS["openai"]
@@ -94,7 +94,7 @@ def _settle_their_model(workspace: Workspace, path: Path, source: VectorSource, 
     name = workspace.database.setting("model") or workspace.wanted_model or _THEIR_DEFAULT
     advice = "Import into a new library, with --model naming the model that made them."
     # A scratch workspace, so that a refused import leaves a new library free to take another model.
-    with workspace.trying(name) as trial:
+    with scratch_workspace(name, workspace.device, False, workspace.reporter) as trial:
         if source.width != (expected := trial.clip().dimensions):
             raise ModelError(
                 f"{path} has vectors of {source.width} numbers, and {name} "
