@@ -36,6 +36,11 @@ def to_hits(
     return hits
 
 
+def is_twinned_raw(database: Database, chosen: Selection, file: File) -> bool:
+    """Whether this is a RAW for which the JPEG beside it stands."""
+    return _is_raw(file) and bool(_twins(database, chosen, file))
+
+
 def _is_raw(file: File) -> bool:
     return scan.suffix(file.name) in scan.RAW_SUFFIXES
 

@@ -11,6 +11,7 @@ from indexers.errors import InputError
 from indexers.machine import AnyPath, default_library, real_path
 from indexers.progress import Reporter
 from retrieval.arguments import Folders, as_list, one_of, outermost, positive
+from retrieval.curation.methods import CurationMethods
 from retrieval.labelling.methods import LabellingMethods
 from retrieval.workspace import Workspace
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     )
 
 
-class Library(LabellingMethods):
+class Library(LabellingMethods, CurationMethods):
     """The pictures that have been indexed, with their vectors and labels.
 
     `path` is the library's own folder, which is made if it is new. `model` matters only then: a

@@ -232,3 +232,64 @@ class PixelMap:
     preview: Path
     pixels: dict[int, int]
     no_data: int
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Files of one picture, the `best` first. `exact` says that all have the same bytes."""
+
+    paths: tuple[Path, ...]
+    best: Path
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """A natural group. `paths` are in order, the most typical first; `typical` are the first few.
+
+    `words` are the best names for it. `x` and `y`, from 0 to 1, place like groups near each other.
+    """
+
+    number: int
+    name: str
+    size: int
+    words: tuple[str, ...]
+    x: float
+    y: float
+    typical: tuple[Path, ...]
+    paths: tuple[Path, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to look at. The higher its `score`, from 0 to 1, the stronger the evidence.
+
+    `kind` is `wrong_label`, with the `suggested` one; `outlier`; or `leak`, with the `other` file.
+    """
+
+    kind: str
+    score: float
+    path: Path
+    label: str | None = None
+    suggested: str | None = None
+    other: Path | None = None
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`bias` is how often a classifier tells which of two sets a picture is from, with its 95%
+    interval. It is 0.5 for sets that are alike, and None without a second set."""
+
+    pictures: int
+    findings: tuple[Finding, ...]
+    bias: float | None = None
+    bias_interval: tuple[float, float] | None = None
+
+    def bias_in_words(self) -> str | None:
+        if self.bias is None or self.bias_interval is None:
+            return None
+        low, high = self.bias_interval
+        return (
+            f"A classifier tells the sets apart {self.bias:.0%} of the time ({low:.0%} to "
+            f"{high:.0%}; chance is 50%): {'they differ' if low > 0.5 else 'no sign of bias'}."
+        )

@@ -1,7 +1,7 @@
 """Text vectors for class names and for the background words."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -30,6 +30,11 @@ _TEXTS_AT_ONCE = 512
 def prompts_for(name: str) -> tuple[str, ...]:
     """The standard prompts for a class name."""
     return tuple(template.format(name.replace("_", " ")) for template in TEMPLATES)
+
+
+def of_names(workspace: Workspace, names: Mapping[str, Sequence[str]]) -> np.ndarray:
+    """A unit vector for each name: from its own prompts or, if it has none, the standard ones."""
+    return prototypes(workspace, [tuple(own) or prompts_for(name) for name, own in names.items()])
 
 
 def prototypes(workspace: Workspace, prompts: Sequence[tuple[str, ...]]) -> np.ndarray:

@@ -18,8 +18,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_folders(tmp_path_factory):
-    """Models are prepared afresh in each run, and the user's library is never touched."""
-    os.environ["PROTOLENS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Models are prepared afresh unless PROTOLENS_TEST_CACHE names a cache. The user's library
+    is never touched.
+    """
+    os.environ["PROTOLENS_CACHE"] = os.environ.get("PROTOLENS_TEST_CACHE") or str(
+        tmp_path_factory.mktemp("cache")
+    )
     os.environ["PROTOLENS_LIBRARY"] = str(tmp_path_factory.mktemp("default-library"))
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 

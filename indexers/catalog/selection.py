@@ -109,3 +109,9 @@ def sizes(database: Database, wanted: Iterable[int]) -> dict[int, tuple[int, int
     sql = """SELECT id, width, height FROM pictures
         WHERE id IN (SELECT value FROM json_each(?)) AND width IS NOT NULL"""
     return {row[0]: row[1:] for row in database.rows(sql, [id_list(wanted)])}
+
+
+def sketches(database: Database, wanted: Iterable[int]) -> dict[int, bytes]:
+    """The sketches of those pictures whose pixels have been seen."""
+    sql = "SELECT * FROM sketches WHERE picture IN (SELECT value FROM json_each(?))"
+    return dict(database.rows(sql, [id_list(wanted)]))

@@ -29,13 +29,14 @@ _MODEL = (
 with_label_set = click.option(
     "--set", "label_set", default="default", metavar="NAME", help="The label set. Default: default."
 )
+with_encoders = click.option(
+    "--encoder",
+    multiple=True,
+    metavar="NAME",
+    help="One, or several joined as a+b. Default: clip+dinov2.",
+)
 _FEATURES = (
-    click.option(
-        "--encoder",
-        multiple=True,
-        metavar="NAME",
-        help="One, or several joined as a+b. Default: clip+dinov2, or clip for zero-shot.",
-    ),
+    with_encoders,
     click.option("--standardise", is_flag=True, help="Give each feature mean 0 and deviation 1."),
     click.option("--select", type=int, metavar="N", help="Keep the N best features that differ."),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from retrieval.cli.options import library_options, library_path
+from retrieval.cli.options import library_options, library_path, with_label_set
 
 
 @click.command("ui")
@@ -15,6 +15,7 @@ from retrieval.cli.options import library_options, library_path
     metavar="N",
     help="Default: 8501, or the next free one.",
 )
+@with_label_set
 @library_options(models=True)
 def ui_command(folder: str | None, port: int | None, library: str | None, **options: Any) -> None:
     """Open the app in a browser, and index FOLDER meanwhile.

@@ -1,17 +1,15 @@
 """The `evaluate` job. It never reads or writes stored labels."""
 
 import functools
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from indexers.catalog.labels import CLASS
 from indexers.errors import InputError
-from indexers.machine import AnyPath, real_path
+from indexers.machine import AnyPath
 from prototypes.classifiers.table import HEADS
 from prototypes.decide import predict
 from prototypes.evaluation import splits
@@ -19,8 +17,8 @@ from prototypes.evaluation.metrics import accuracy_interval
 from prototypes.pool import Pool
 from retrieval import own_encoders
 from retrieval.arguments import as_list, one_of, positive
+from retrieval.curation.copies import groups_for_splitting
 from retrieval.labelling import lists, statements
-from retrieval.labelling.sources import Entry, read_entries
 from retrieval.labelling.space import Features, Space, remarks
 from retrieval.results import ClassScore, Evaluation, Prediction, StoredLabel
 from retrieval.spelling import Spelling
@@ -81,7 +79,8 @@ def evaluate(
     spelling = Spelling()
     prompts = lists.read_names(classes, spelling, workspace.reporter)
     own, tested = (
-        _read(workspace, where, plan.group, spelling, encoders) for where in (source, plan.test)
+        [] if where is None else statements.truth(workspace, where, spelling, encoders, plan.group)
+        for where in (source, plan.test)
     )
     located = own + tested
     names = sorted({entry.label for _, entry in located} | set(prompts))
@@ -94,12 +93,10 @@ def evaluate(
         f"={entry.group}" if entry.group else f"#{row}" for row, (_, entry) in enumerate(located)
     ]
     number_of = {name: number for number, name in enumerate(names)}
-    rows = _Rows(
-        [Path(entry.path) for _, entry in located],
-        np.array([number_of[entry.label] for _, entry in located]),
-        splits.merge_groups(np.array(pictures), np.array(stated)),
-        len(own),
-    )
+    y = np.array([number_of[entry.label] for _, entry in located])
+    copies = groups_for_splitting(workspace, pictures, y, encoders[0])
+    paths = [Path(entry.path) for _, entry in located]
+    rows = _Rows(paths, y, splits.merge_groups(copies, np.array(stated)), len(own))
     divisions = _divide(workspace, kind, plan, rows, names)
     pools: dict[str, Pool] = {}
     results, tell_once = [], functools.cache(workspace.reporter.notice)
@@ -146,32 +143,6 @@ def _contestants(
         (head, Space.choose(workspace, head, encoder or None))
         for head, encoder in dict.fromkeys(able or pairs)
     ]
-
-
-def _read(
-    workspace: Workspace,
-    source: AnyPath | Iterable[StoredLabel] | None,
-    group: str | None,
-    spelling: Spelling,
-    encoders: Sequence[str],
-) -> list[tuple[int, Entry]]:
-    if source is None:
-        return []
-    if isinstance(source, str | os.PathLike):
-        entries = read_entries(real_path(source), workspace.reporter, group=group)
-    else:
-        entries = [
-            Entry(str(s.path), s.label, str(s.path), s.role, s.source, s.applies) for s in source
-        ]
-    usable = {
-        (e.path, e.label): e
-        for e in statements.confirmed(entries, CLASS, workspace)
-        if e.applies and e.label
-    }
-    located = statements.locate(workspace, list(usable.values()), spelling, encoders)
-    if not located:
-        raise InputError("None of the labelled pictures can be read.")
-    return located
 
 
 def _divide(

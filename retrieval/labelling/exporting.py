@@ -64,7 +64,7 @@ def to_folders(
     if not chosen:
         raise InputError("No picture has a class. Label a folder first.")
     names = _folder_names(sorted({row.label for row in chosen.values()}))
-    parts = _parts(chosen, list(names), split) if split else [""] * len(chosen)
+    parts = _parts(workspace, chosen, list(names), split) if split else [""] * len(chosen)
     # An earlier export may have put a picture under another class or part, and would now leak.
     if (target / "labels.csv").exists():
         raise InputError(f"{target} holds an earlier export. Name a new folder.")
@@ -141,11 +141,15 @@ def _folder_names(classes: list[str]) -> dict[str, str]:
 
 
 def _parts(
-    chosen: dict[int, StoredLabel], classes: list[str], split: Sequence[float] | str
+    workspace: Workspace,
+    chosen: dict[int, StoredLabel],
+    classes: list[str],
+    split: Sequence[float] | str,
 ) -> list[str]:
     import numpy as np
 
     from prototypes.evaluation.splits import deal
+    from retrieval.curation.copies import groups_for_splitting
 
     try:
         shares = [float(n) for n in (re.split("[,/:]", split) if isinstance(split, str) else split)]
@@ -157,5 +161,6 @@ def _parts(
         )
     number_of = {name: number for number, name in enumerate(classes)}
     y = np.array([number_of[row.label] for row in chosen.values()])
-    parts = deal(y, np.arange(len(y)), np.array(shares) / sum(shares), seed=0)
+    groups = groups_for_splitting(workspace, list(chosen), y, workspace.usual_encoder())
+    parts = deal(y, groups, np.array(shares) / sum(shares), seed=0)
     return [(PARTS if len(shares) == 3 else PARTS[::2])[part] for part in parts]

@@ -12,6 +12,18 @@ from retrieval.arguments import to_path
 from retrieval.workspace import Workspace
 
 
+def files_under(
+    workspace: Workspace, roots: list[bytes], encoders: tuple[str, ...], scan: bool
+) -> list[selection.File]:
+    """The files under some folders or, without any, in the library; embedded where need be."""
+    indexing.make_ready(workspace, roots, encoders, scan)
+    files = selection.files(workspace.database, selection.Selection(tuple(roots)))
+    if not files:
+        place = ", ".join(str(to_path(root)) for root in roots) or "the library"
+        raise InputError(f"There are no pictures in {place}.")
+    return files
+
+
 @dataclass(frozen=True)
 class Files:
     """Paths in order, and the picture of each. Copies share a picture."""
@@ -23,12 +35,7 @@ class Files:
     def under(
         cls, workspace: Workspace, roots: list[bytes], encoders: tuple[str, ...], scan: bool = True
     ) -> "Files":
-        """The files under some folders or, without any, in the library; embedded where need be."""
-        indexing.make_ready(workspace, roots, encoders, scan)
-        files = selection.files(workspace.database, selection.Selection(tuple(roots)))
-        if not files:
-            place = ", ".join(str(to_path(root)) for root in roots) or "the library"
-            raise InputError(f"There are no pictures in {place}.")
+        files = files_under(workspace, roots, encoders, scan)
         return cls(
             [to_path(file.path) for file in files], np.array([file.picture for file in files])
         )

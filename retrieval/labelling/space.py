@@ -61,15 +61,17 @@ class Space:
 
     def of_pictures(self, pictures: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Those of the pictures that every encoder has a vector for, in order, and their rows."""
-        database = self.workspace.database
-        blocks = [vectors.of_pictures(database, name, list(pictures)) for name in self.encoders]
-        found = blocks[0].pictures
-        for block in blocks[1:]:
-            found = found[np.isin(found, block.pictures)]
-        parts = [
-            rows if len(have) == len(found) else rows[np.isin(have, found)] for have, rows in blocks
-        ]
-        return found, self._join(parts)
+        parts = [vectors.of_pictures(self.workspace.database, self.encoders[0], list(pictures))]
+        for name in self.encoders[1:]:
+            parts.append(
+                vectors.of_pictures(self.workspace.database, name, parts[-1].pictures.tolist())
+            )
+        found = parts[-1].pictures
+        kept = (
+            p if len(p.pictures) == len(found) else p.only(np.isin(p.pictures, found))
+            for p in parts
+        )
+        return found, self._join([part.vectors for part in kept])
 
     def complete(self, pictures: Iterable[int]) -> None:
         """Compute the vectors that these pictures lack, where their files are at hand."""
@@ -94,10 +96,15 @@ class Space:
                 if head in LEARNERS
                 else Rule(head, len(classes))
             )
-        prompts = [tuple(own) or wording.prompts_for(name) for name, own in classes.items()]
-        names = self.workspace.clip().logit_scale * wording.prototypes(self.workspace, prompts)
-        background = wording.background(self.workspace, as_names=True)
-        return Rule(head, len(classes), self._lift(names), self._lift(background))
+        background = self._lift(wording.background(self.workspace, as_names=True))
+        return Rule(head, len(classes), self.name_vectors(classes), background)
+
+    def name_vectors(self, classes: dict[str, list[str]]) -> np.ndarray | None:
+        """Vectors whose product with a row is the class's logit; None in a space without words."""
+        if "clip" not in self.encoders:
+            return None
+        scale = self.workspace.clip().logit_scale
+        return self._lift(scale * wording.of_names(self.workspace, classes))
 
     def _scales(self) -> np.ndarray:
         weights = np.array([_WEIGHTS.get(name, 1.0) for name in self.encoders], np.float32)

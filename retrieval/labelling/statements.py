@@ -1,5 +1,6 @@
 """Storing what people say about pictures: examples, imports, and verdicts on guesses."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,10 +9,10 @@ from pathlib import Path
 from indexers.catalog import labels
 from indexers.catalog.labels import CLASS, MODEL, NONE_OF_THESE, PERSON, TAG, Label
 from indexers.errors import InputError
-from indexers.machine import AnyPath
+from indexers.machine import AnyPath, real_path
 from retrieval import indexing
 from retrieval.labelling.sources import Entry, read_entries
-from retrieval.results import ImportReport
+from retrieval.results import ImportReport, StoredLabel
 from retrieval.spelling import Spelling
 from retrieval.workspace import Workspace
 
@@ -112,6 +113,29 @@ def confirmed(entries: Iterable[Entry], role: str, workspace: Workspace) -> list
             f"Left out {len(relevant) - len(said):,} rows whose source is 'model'."
         )
     return said
+
+
+def truth(
+    workspace: Workspace,
+    source: AnyPath | Iterable[StoredLabel],
+    spelling: Spelling,
+    encoders: Sequence[str],
+    group: str | None = None,
+) -> list[tuple[int, Entry]]:
+    """The classes that people gave, in a folder a class, a table or stored labels; indexed."""
+    if isinstance(source, str | os.PathLike):
+        entries = read_entries(real_path(source), workspace.reporter, group=group)
+    else:
+        entries = [
+            Entry(str(s.path), s.label, str(s.path), s.role, s.source, s.applies) for s in source
+        ]
+    usable = {
+        (e.path, e.label): e for e in confirmed(entries, CLASS, workspace) if e.applies and e.label
+    }
+    located = locate(workspace, list(usable.values()), spelling, encoders)
+    if not located:
+        raise InputError("None of the labelled pictures can be read.")
+    return located
 
 
 def mark(

@@ -155,10 +155,9 @@ class _RegionTagger(_Tagger):
         self, rows: np.ndarray, truth: np.ndarray, known: np.ndarray, folder: list[int]
     ) -> None:
         workspace = self._space.workspace
-        groups = [tuple(own) or wording.prompts_for(name) for name, own in self._prompts.items()]
         background = wording.background(workspace, as_names=True)
         self._words = (
-            wording.prototypes(workspace, groups),
+            wording.of_names(workspace, self._prompts),
             background,
             workspace.clip().logit_scale,
         )

@@ -15,6 +15,7 @@ SCREENS = {
     "search": ":material/search:",
     "label": ":material/label:",
     "evaluate": ":material/fact_check:",
+    "curate": ":material/mop:",
     "inspect": ":material/frame_inspect:",
     "folders": ":material/folder:",
 }

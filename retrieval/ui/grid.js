@@ -63,7 +63,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
     if (selectable) pictures.set(item.id, picture);
     const tools = data.tools.map(([action, sign, title]) =>
       button(sign, one(action), { title, aria: { label: title } }));
-    return make("figure", { className: "tile" }, picture,
+    const [row, column] = data.cells[index] ?? [];
+    const style = row === undefined ? "" : `grid-area: ${row + 1} / ${column + 1}`;
+    return make("figure", { className: "tile", style, aria: { current: item.id === data.chosen } }, picture,
       selectable && make("span", { className: "tick" }, "✓"),
       make("div", { className: "tools" }, ...tools),
       item.caption && make("figcaption", {}, item.caption));
@@ -110,7 +112,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const chips = make("div", { className: "groups", hidden: !groups.length }, ...groups);
   const board = make("div", { className: selectable ? "board selectable" : "board" }, chips,
     selectable && bar(),
-    make("div", { className: "grid" }, ...data.items.map(tile)),
+    make("div", { className: data.cells.length ? "grid map" : "grid" }, ...data.items.map(tile)),
     !data.items.length && make("div", { className: "empty" }, data.empty),
     data.pages > 1 && pager());
   if (old) old.replaceWith(board);

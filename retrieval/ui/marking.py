@@ -1,33 +1,40 @@
 """Turning clicks on a grid into stored verdicts, with undo."""
 
+import functools
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from retrieval.ui.session import library
+from retrieval.ui.session import label_set, library
 from retrieval.ui.widgets import Event
+
+if TYPE_CHECKING:
+    from retrieval.labelling.statements import Change
 
 
 def apply(event: Event, role: str, shown: dict[Path, str]) -> None:
     """Store a verdict. `shown` is the label that each picture had on the screen."""
-    history = st.session_state.setdefault(f"history-{role}", [])
-    if event.action == "undo" and history:
-        for change in reversed(history.pop()):
+    mark = functools.partial(library().mark, role=role, label_set=label_set())
+    if event.action == "undo" and can_undo(role):
+        for change in reversed(st.session_state[f"history-{role}"].pop()):
             library().undo(change)
     elif event.action == "name":
-        history.append([library().mark(event.paths, event.details["name"], role=role)])
+        remember(role, [mark(event.paths, event.details["name"])])
     elif event.action == "none":
-        history.append([library().mark(event.paths, verdict="none")])
+        remember(role, [mark(event.paths, verdict="none")])
     elif event.action in ("right", "wrong"):
         by_label: dict[str, list[Path]] = {}
         for path in filter(shown.__contains__, event.paths):
             by_label.setdefault(shown[path], []).append(path)
-        history.append(
-            [
-                library().mark(paths, label, verdict=event.action, role=role)
-                for label, paths in by_label.items()
-            ]
+        remember(
+            role, [mark(paths, name, verdict=event.action) for name, paths in by_label.items()]
         )
+
+
+def remember(role: str, changes: list["Change"]) -> None:
+    """Make changes one step of Undo."""
+    st.session_state.setdefault(f"history-{role}", []).append(changes)
 
 
 def can_undo(role: str) -> bool:

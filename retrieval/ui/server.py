@@ -11,11 +11,12 @@ from retrieval import Library
 from retrieval.ui import session
 
 
-def serve(folder: str | None, port: int | None, **library_options: Any) -> None:
+def serve(folder: str | None, port: int | None, label_set: str, **library_options: Any) -> None:
     """Run until interrupted."""
     # A wrong library or model is reported in the terminal, before anything starts.
     Library(**library_options).close()
     session.LIBRARY_OPTIONS.update(library_options)
+    session.LABEL_OPTIONS["label_set"] = label_set
     if folder:
         session.INDEXER.add(folder)
     here = Path(__file__).parent

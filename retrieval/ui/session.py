@@ -12,6 +12,7 @@ from retrieval import Library, Reporter
 from retrieval.ui.indexer import Indexer
 
 LIBRARY_OPTIONS: dict[str, Any] = {}
+LABEL_OPTIONS = {"label_set": "default"}
 INDEXER = Indexer(lambda reporter: Library(reporter=reporter, **LIBRARY_OPTIONS))
 _tab = threading.local()
 
@@ -34,6 +35,11 @@ class _TabReporter(Reporter):
 def library() -> Library:
     """One for all tabs, so that each model is loaded once."""
     return Library(reporter=_TabReporter(), **LIBRARY_OPTIONS)
+
+
+def label_set() -> str:
+    """The set that every screen reads and writes."""
+    return LABEL_OPTIONS["label_set"]
 
 
 @contextmanager

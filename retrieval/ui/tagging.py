@@ -7,7 +7,7 @@ import streamlit as st
 
 from retrieval.tables import join_names, split_names
 from retrieval.ui import marking, widgets
-from retrieval.ui.session import library, say, working
+from retrieval.ui.session import label_set, library, say, working
 from retrieval.ui.viewer import view
 
 _ACTIONS = [("right", "Confirm"), ("wrong", "Wrong")]
@@ -18,7 +18,9 @@ def show(names_place: Any, folder: str | None) -> None:
     event, group = widgets.take_event("tag-board"), st.query_params.get("tag", "")
     marking.apply(event, "tag", dict.fromkeys(event.paths, group))
     if "tags" not in st.session_state and "tags" not in st.query_params:
-        st.session_state["tags"] = join_names(library().label_names(role="tag"))
+        st.session_state["tags"] = join_names(
+            library().label_names(role="tag", label_set=label_set())
+        )
     typed = names_place.text_input(
         "Tags",
         key="tags",
@@ -31,9 +33,17 @@ def show(names_place: Any, folder: str | None) -> None:
     if asked:
         with working():
             library().tag(
-                folder, split_names(typed), method="regions" if parts else "whole", scan=False
+                folder,
+                split_names(typed),
+                method="regions" if parts else "whole",
+                scan=False,
+                label_set=label_set(),
             )
-    rows = [row for row in library().labels(folder) if row.role == "tag" and row.applies]
+    rows = [
+        row
+        for row in library().labels(folder, label_set=label_set())
+        if row.role == "tag" and row.applies
+    ]
     if not (sizes := Counter(row.label for row in rows)):
         say(
             "No picture has these tags. Try other words."

@@ -7,7 +7,7 @@ import streamlit as st
 from retrieval import InputError
 from retrieval.tables import csv_bytes
 from retrieval.ui import files
-from retrieval.ui.session import library, say, working
+from retrieval.ui.session import label_set, library, say, working
 
 _FORMS: dict[str, dict[str, Any]] = {
     "A folder a class": {"form": "folders"},
@@ -26,7 +26,9 @@ def show(folder: str | None) -> bool:
             try:
                 with working():
                     folders = folder or library().status().folders
-                    report = library().import_labels(files.keep_upload(upload), folder=folders)
+                    report = library().import_labels(
+                        files.keep_upload(upload), folder=folders, label_set=label_set()
+                    )
                 say(f"{report.imported:,} labels imported, {report.unchanged:,} unchanged.")
                 imported = True
             except InputError as error:
@@ -40,7 +42,9 @@ def _export(folder: str | None) -> None:
     confirmed, source = st.toggle("Only what I confirmed"), library()
     st.download_button(
         "Download a table (CSV)",
-        lambda: csv_bytes(map(vars, source.labels(folder, confirmed=confirmed))),
+        lambda: csv_bytes(
+            map(vars, source.labels(folder, confirmed=confirmed, label_set=label_set()))
+        ),
         "labels.csv",
         on_click="ignore",
         width="stretch",
@@ -54,7 +58,11 @@ def _export(folder: str | None) -> None:
                     raise InputError("Type the folder to write to.")
                 with working():
                     count = source.export_labels(
-                        target, folder=folder, confirmed=confirmed, **_FORMS[form]
+                        target,
+                        folder=folder,
+                        confirmed=confirmed,
+                        label_set=label_set(),
+                        **_FORMS[form],
                     )
                 say(f"Wrote {count:,} files to {target}.")
             except InputError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from retrieval.results import StoredLabel
-from retrieval.ui.session import library, readable, say
+from retrieval.ui.session import label_set, library, readable, say
 
 _SIDE = 1400
 
@@ -14,7 +14,7 @@ _SIDE = 1400
 @st.dialog("Picture", width="large")
 def view(path: Path, add_example: Callable[[str, Path], None] | None = None) -> None:
     """The picture with its path, date and labels. `add_example` takes `like` or `unlike`."""
-    described = library().describe(path)
+    described = library().describe(path, label_set=label_set())
     (jpeg,) = library().thumbnails([path], side=_SIDE)
     if jpeg:
         st.image(jpeg, width="stretch")

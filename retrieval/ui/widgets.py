@@ -80,11 +80,14 @@ def grid(
     names: Sequence[str] = (),
     undo: bool = False,
     scope: str = "",
+    cells: Sequence[tuple[int, int]] = (),
+    chosen: Path | None = None,
 ) -> None:
     """One page of `total` pictures, each a path and a caption.
 
     `tools` (action, sign, title) sit on each picture. With `actions` (action, title), pictures can
     be ticked, and stay so while `scope` is the same. `groups` (key, title, size) are chips above.
+    With `cells` (row, column) it is a map, on which the `chosen` picture is marked.
     """
     jpegs = library().thumbnails([path for path, _ in tiles])
     items = [
@@ -99,6 +102,7 @@ def grid(
     pages = page_count(total)
     data = {"name": name, "items": items, "page": min(page, pages), "pages": pages, "empty": empty}
     data |= {"tools": tools, "actions": actions, "groups": groups, "group": group}
+    data |= {"cells": cells, "chosen": chosen and to_id(chosen)}
     _mount("grid", name, data | {"names": names, "undo": undo, "scope": f"{scope} {group}"})
 
 

@@ -3,11 +3,12 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import f1_score
 
 from prototypes.classifiers.table import HEADS
 from retrieval import InputError
-from tests.making import fill, save
+from tests.making import blobs, fill
 
 
 @pytest.fixture
@@ -53,11 +54,17 @@ def test_resubstitution_is_marked(ledger, unlearnable):
     assert (result.accuracy, result.optimistic) == (1, True)
 
 
-def test_a_group_column_keeps_near_copies_together(ledger, tmp_path):
+def test_a_group_column_keeps_like_pictures_together(ledger, tmp_path):
     rows = ["file,label,Scene"]
     for seed in range(40):
-        for ending in ("png", "bmp", "tif"):
-            rows.append(f"{save(tmp_path / f'{seed}.{ending}', seed).name},{seed % 2},{seed}")
+        for shot in range(3):
+            # The same scene, with other detail in each shot.
+            detail = np.random.default_rng([seed, shot]).integers(-70, 70, (16, 16, 1))
+            scene = np.asarray(blobs(seed, (16, 16))) + detail
+            Image.fromarray(scene.clip(0, 255).astype(np.uint8)).save(
+                tmp_path / f"{seed}-{shot}.png"
+            )
+            rows.append(f"{seed}-{shot}.png,{seed % 2},{seed}")
     (tmp_path / "a.csv").write_text("\n".join(rows))
     assert ledger.evaluate(tmp_path / "a.csv", head="knn")[0].accuracy > 0.85
     assert ledger.evaluate(tmp_path / "a.csv", head="knn", group="scene")[0].accuracy < 0.7

@@ -235,3 +235,38 @@ def test_inspecting(app, page, tmp_path):
     page.get_by_text("Find a part").click()
     expect(page.get_by_text("1 found: turned.png")).to_be_visible()
     expect(page.get_by_text(re.compile("180.0°"))).to_be_visible()
+
+
+def test_curating_copies_groups_and_labels(tmp_path, page, sorted_folder):
+    shutil.copy(sorted_folder / "cat/cat1.jpg", sorted_folder / "cat/cat1 again.jpg")
+    (sorted_folder / "cat/cat0.jpg").rename(sorted_folder / f"coffee/{ODD}.jpg")
+    with Library(tmp_path / "library") as library:
+        library.index(sorted_folder)
+    command = [*COMMAND, "ui", "--set", "tidy", "--library", tmp_path / "library", "--port"]
+    with serving(command, cwd=tmp_path) as address:
+        page.goto(f"{address}/curate")
+        button(page, "Find duplicates").click()
+        expect(page.locator("figcaption").first).to_have_text("1 · ★ best")
+        expect(page.get_by_alt_text("cat1 again.jpg")).to_be_visible()
+
+        page.get_by_text("Audit", exact=True).click()
+        enter(page, "Labelled pictures", str(sorted_folder))
+        button(page, "Check").click()
+        expect(page.locator("figcaption")).to_have_text(["coffee → cat?"])
+        page.get_by_alt_text(f"{ODD}.jpg").click()
+        button(page, "Take the suggested class").click()
+        expect(page.locator("figcaption")).to_have_text(["✓ cat"])
+
+        page.get_by_text("Groups", exact=True).click()
+        button(page, "Find groups").click()
+        page.locator(".map .tile", has_text="coffee · 8").locator(".picture").click()
+        expect(page.get_by_label("Class name")).to_have_value("coffee")
+        page.get_by_label("Class name").fill("drink")
+        button(page, "Make this group a class").click()
+        expect(page.get_by_text("8 pictures are now in drink")).to_be_visible()
+    with Library(tmp_path / "library") as library:
+        assert sorted(row.label for row in library.labels(label_set="tidy")) == [
+            "cat",
+            *["drink"] * 8,
+        ]
+        assert library.labels() == []

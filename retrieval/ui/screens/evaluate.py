@@ -7,7 +7,7 @@ import streamlit as st
 from retrieval import InputError
 from retrieval.results import Evaluation
 from retrieval.ui import widgets
-from retrieval.ui.session import library, say, working
+from retrieval.ui.session import label_set, library, say, working
 from retrieval.ui.viewer import view
 
 _SPLITS: dict[str, dict[str, Any]] = {
@@ -39,7 +39,7 @@ def show() -> None:
         split = st.selectbox("Test", list(_SPLITS), width=190)
         asked = st.form_submit_button("Evaluate", type="primary")
     if asked:
-        truth = source or library().labels(confirmed=True)
+        truth = source or library().labels(confirmed=True, label_set=label_set())
         if not truth:
             raise InputError(
                 "You have confirmed no labels yet. Do so under Label, or type a folder."

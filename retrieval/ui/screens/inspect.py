@@ -43,9 +43,9 @@ def show() -> None:
 
 @st.cache_resource(max_entries=2, show_spinner=False)
 def _inspector(
-    samples: tuple[Path, ...], method: str, threshold: float | None
+    samples: tuple[Path, ...], method: str, threshold: float | None, ignore: Path | None
 ) -> "retrieval.Inspector":
-    return retrieval.Inspector(samples, method=method, threshold=threshold)
+    return retrieval.Inspector(samples, method=method, threshold=threshold, ignore=ignore)
 
 
 def _judge(samples: tuple[Path, ...], pictures: list[tuple[str, Path]]) -> None:
@@ -56,8 +56,10 @@ def _judge(samples: tuple[Path, ...], pictures: list[tuple[str, Path]]) -> None:
         threshold = st.number_input(
             "Least score to pass", 0.01, 1.0, None, 0.01, placeholder="From the samples", width=220
         )
+        with st.popover("Ignore a region"):
+            mask = st.file_uploader("A mask, white where the first good picture does not count")
         with st.spinner("Learning from the good parts…"):
-            inspector = _inspector(samples, method, threshold)
+            inspector = _inspector(samples, method, threshold, mask and files.keep_upload(mask))
         st.download_button(
             "Save the set-up",
             lambda: files.written_by(inspector.save),

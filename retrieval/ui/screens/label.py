@@ -10,7 +10,7 @@ from retrieval.results import Labelled
 from retrieval.spelling import key
 from retrieval.tables import join_names, split_names
 from retrieval.ui import marking, tagging, transfer, widgets
-from retrieval.ui.session import INDEXER, folder_input, library, say, working
+from retrieval.ui.session import INDEXER, folder_input, label_set, library, say, working
 from retrieval.ui.viewer import view
 
 if TYPE_CHECKING:
@@ -53,12 +53,12 @@ def show() -> None:
             label_visibility="collapsed",
         )
         if transfer.show(folder):
-            _add_classes(library().label_names(role="class"))
+            _add_classes(library().label_names(role="class", label_set=label_set()))
     if mode == "Tags":
         tagging.show(names_place, folder)
         return
     if "classes" not in st.session_state and "classes" not in st.query_params:
-        _add_classes(library().label_names(role="class"))
+        _add_classes(library().label_names(role="class", label_set=label_set()))
     typed = names_place.text_input(
         "Classes",
         key="classes",
@@ -77,7 +77,7 @@ def show() -> None:
             if not held.labeller or (held.files != files and not INDEXER.busy):
                 with st.spinner("Sorting the pictures…"):
                     held.labeller, held.files = (
-                        library().labeller(folder, classes, scan=False),
+                        library().labeller(folder, classes, scan=False, label_set=label_set()),
                         files,
                     )
             held.labeller.refit()

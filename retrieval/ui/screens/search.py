@@ -12,7 +12,7 @@ from retrieval.results import Hit
 from retrieval.tables import csv_bytes
 from retrieval.thumbnails import thumbnail
 from retrieval.ui import files, widgets
-from retrieval.ui.session import folder_input, library, readable, say, working
+from retrieval.ui.session import folder_input, label_set, library, readable, say, working
 from retrieval.ui.viewer import view
 
 _TOOLS = [("like", "+", "More like this"), ("unlike", "−", "Less like this")]
@@ -45,7 +45,9 @@ def show() -> None:
     ranked = options["sort"] == "score" or not (text or options["like"] or options["unlike"])
     count = (page * widgets.PAGE_SIZE // _HITS + 1) * _HITS if ranked else _HITS
     with working():
-        hits = library().search(**options, k=None if options["relevant"] else count, scan=False)
+        hits = library().search(
+            **options, k=None if options["relevant"] else count, scan=False, label_set=label_set()
+        )
     shown = widgets.page_of(hits, page)
     dated = options["sort"] == "date"
     widgets.grid(
@@ -74,7 +76,7 @@ def _filters(has_text: bool) -> dict[str, Any]:
                 options[key] = st.date_input(
                     title, None, _FIRST_PHOTO, key=key, bind="query-params", format="YYYY-MM-DD"
                 )
-        names = library().label_names()
+        names = library().label_names(label_set=label_set())
         options["label"] = st.multiselect(
             "Label", names, key="label", bind="query-params", placeholder="Any"
         )

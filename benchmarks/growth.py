@@ -1,0 +1,66 @@
+"""How the time of `duplicates`, `cluster` and `audit` grows from 20,000 to 200,000 pictures.
+
+python -m benchmarks.growth DATA [--library FOLDER] [--work FOLDER]
+
+The pictures are 64 px mixtures of two real ones, and their CLIP vectors the same mixtures with
+noise. One in twenty is a recompressed copy of the one before it.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.datasets import arguments_and_library
+from benchmarks.measure import MODEL, PROTOLENS, header, row, run
+from retrieval import Library
+
+_SIDE = 64
+
+
+def make(source: Library, data: Path, work: Path, count: int) -> None:
+    paths = sorted(data.glob("flowers/*/*")) + sorted(data.glob("cifar10/*/*"))
+    source.index(data / "flowers", data / "cifar10")
+    source.export_vectors(work / "real.npz", folder=[data / "flowers", data / "cifar10"])
+    stored = dict(np.load(work / "real.npz"))
+    real = dict(zip(stored["paths"].tolist(), stored["vectors"], strict=True))
+    pixels = [Image.open(path).convert("RGB").resize((2 * _SIDE,) * 2) for path in paths]
+    random, names = np.random.default_rng(0), []
+    vectors = random.standard_normal((count, stored["vectors"].shape[1]), np.float32) * 0.005
+    for number in range(count):
+        if is_new := number % 20 < 19:
+            pair, corners = random.integers(len(paths), size=2), random.integers(_SIDE, size=(2, 2))
+            crops = (pixels[p].crop((*c, *c + _SIDE)) for p, c in zip(pair, corners, strict=True))
+            image = Image.blend(*crops, 0.45)
+        names.append(work / "pictures" / paths[pair[0]].parent.name / f"{number}.jpg")
+        names[-1].parent.mkdir(parents=True, exist_ok=True)
+        image.save(names[-1], quality=90 if is_new else 50)
+        vectors[number] += 0.65 * real[str(paths[pair[0]])] + 0.35 * real[str(paths[pair[1]])]
+    np.savez(work / "rows.npz", paths=list(map(str, names)), vectors=vectors)
+    with Library(work / "library", model=MODEL) as library:
+        library.import_vectors(work / "rows.npz")
+        library.index(work / "pictures")
+
+
+def main() -> None:
+    with (
+        arguments_and_library(__doc__) as (arguments, source),
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        places = [Path(arguments.work or scratch).resolve() / str(n) for n in (20_000, 200_000)]
+        for work in places:
+            if not work.exists():
+                work.mkdir(parents=True)
+                make(source, arguments.data, work, int(work.name))
+        header("Command", "20,000", "200,000", "Time")
+        for name in ("duplicates", "cluster", "audit"):
+            small, large = (
+                run([PROTOLENS, name, work / "pictures", "--library", work / "library", "--json"])
+                for work in places
+            )
+            row(f"`{name}`", small, large, f"{large.seconds / small.seconds:.1f}×")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""Whether two grey pictures coincide once one is laid over the other.
+
+Only fine detail is compared: pictures of like things share their broad shapes, and a change of
+colour or tone alters those most.
+"""
+
+import functools
+import itertools
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from prototypes.geometry import unit_rows
+
+SIDE = 128
+# What a crop may have cut from each of the four sides.
+_MARGINS = (0, 0.06, 0.12, 0.18)
+_SPANS = np.array([(start, 1 - end) for start, end in itertools.product(_MARGINS, repeat=2)])
+_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+_PAIRS_AT_ONCE = 128
+_LEAST_OVERLAP = 0.4
+
+
+def sketch_detail(sketches: np.ndarray) -> np.ndarray:
+    """(n, side, side, 3) tiny pictures to unit rows of their detail; zero for a flat one."""
+    side = sketches.shape[1]
+    basis = np.eye(side * side, dtype=np.float32).reshape(-1, side, side)
+    band = gaussian_filter(basis, (0, 0.6, 0.6)) - gaussian_filter(basis, (0, 2, 2))
+    grey = np.einsum("nyxc,c->nyx", sketches, _LUMINANCE, dtype=np.float32)
+    rows = grey.reshape(len(sketches), side * side)
+    rows -= rows.mean(axis=1, keepdims=True)
+    detail = rows @ band.reshape(len(basis), -1)
+    # Under a fifth of a grey level is only rounding.
+    return unit_rows(detail) * (detail.std(axis=1, keepdims=True) > 0.2)
+
+
+def best_crops(detail: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each (whole, part): the best correlation of the part with a crop of the whole, and
+    that crop as shares, [[top, bottom], [left, right]]."""
+    side = round(detail.shape[1] ** 0.5)
+    zoom = _zooms(side)
+    flat, gram = zoom.reshape(len(zoom), -1), (zoom.mT @ zoom).reshape(len(zoom), -1)
+    scores, choices = np.empty(len(pairs), np.float32), np.empty(len(pairs), int)
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        whole, part = detail[pairs[some].T].reshape(2, -1, 1, side, side)
+        # A crop is Y·whole·Xᵀ. Its product with the part and its length are linear in X and XᵀX.
+        cut = zoom @ whole
+        product = (part.mT @ cut).reshape(-1, side * side) @ flat.T
+        squares = (cut.mT.copy() @ cut).reshape(-1, side * side) @ gram.T
+        table = (product / np.sqrt(np.maximum(squares, 1e-6))).reshape(len(whole), -1)
+        scores[some], choices[some] = table.max(axis=1), table.argmax(axis=1)
+    return scores, _SPANS[np.stack(np.divmod(choices, len(_SPANS)), axis=1)]
+
+
+@functools.cache
+def _zooms(side: int) -> np.ndarray:
+    """(spans, side, side): linear interpolation from a whole line of cells to each span of it."""
+    cells = np.arange(side)
+    places = _SPANS[:, :1] * side + (cells + 0.5) * np.diff(_SPANS) - 0.5
+    return np.maximum(0, 1 - abs(places.clip(0, side - 1)[..., None] - cells)).astype(np.float32)
+
+
+def agreement(whole: np.ndarray, part: np.ndarray, crop: np.ndarray) -> float:
+    """The correlation of two (SIDE, SIDE) pictures' detail, after refining `crop` by ECC.
+
+    ECC is Evangelidis and Psarakis (2008). Pictures with little in common score 0.
+    """
+    (top, bottom), (left, right) = crop
+    warp = np.array([[right - left, 0, left * SIDE], [0, bottom - top, top * SIDE]], np.float32)
+    whole, part = whole.astype(np.float32), part.astype(np.float32)
+    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3
+    try:
+        for shrink in (2, 1):
+            small = [_detail(one, shrink)[::shrink, ::shrink].copy() for one in (part, whole)]
+            warp[:, 2] /= shrink
+            warp = cv2.findTransformECC(*small, warp, cv2.MOTION_AFFINE, stop, None, 1)[1]
+            warp[:, 2] *= shrink
+    except cv2.error:  # They do not converge.
+        return 0.0
+    size, flags = (SIDE, SIDE), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    laid = cv2.warpAffine(whole, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    common = cv2.warpAffine(np.ones_like(whole), warp, size, flags=flags) > 0.99
+    if common.mean() * min(1, np.linalg.det(warp[:, :2])) < _LEAST_OVERLAP:
+        return 0.0
+    # The root keeps a few strong edges, such as a frame or an outline, from outvoting the rest.
+    details = np.stack([_detail(one, 1)[common] for one in (laid, part)])
+    one, other = unit_rows(details / np.sqrt(abs(details) + 1))
+    return float(one @ other)
+
+
+def _detail(picture: np.ndarray, scale: int) -> np.ndarray:
+    fine, broad = (cv2.GaussianBlur(picture, (0, 0), scale * sigma) for sigma in (1, 3))
+    return fine - broad

@@ -1,0 +1,1 @@
+"""Cleaning a collection. Nothing here deletes or changes a picture."""

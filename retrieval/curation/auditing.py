@@ -1,0 +1,133 @@
+"""The `audit` job. It never reads or writes stored labels."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexers.machine import AnyPath, real_path
+from prototypes.curation import suspects
+from prototypes.curation.nearby import nearest_rows
+from prototypes.evaluation.metrics import accuracy_interval
+from retrieval.arguments import outermost, to_path
+from retrieval.curation.copies import copy_groups
+from retrieval.curation.space import rows_of
+from retrieval.labelling import statements
+from retrieval.labelling.folder import files_under
+from retrieval.labelling.space import Space
+from retrieval.results import Audit, Finding, StoredLabel
+from retrieval.spelling import Spelling
+from retrieval.workspace import Workspace
+
+Pictures = AnyPath | Iterable[StoredLabel]
+_LEAST_FOR_OUTLIERS = 2 * suspects.NEIGHBOURS
+
+
+class _File(NamedTuple):
+    picture: int
+    path: str
+    label: str | None
+
+
+def audit(
+    workspace: Workspace,
+    source: Pictures,
+    against: Pictures | None,
+    encoder: str | Iterable[str] | None,
+) -> Audit:
+    """Wrong labels first, then outliers, then leaks; each kind with its strongest first."""
+    spelling = Spelling()
+    own = _read(workspace, source, spelling)
+    others = [] if against is None else _read(workspace, against, spelling)
+    wanted = list(dict.fromkeys(file.picture for file in own + others))
+    space, pictures, rows = rows_of(workspace, wanted, encoder)
+    row_of = {picture: row for row, picture in enumerate(pictures.tolist())}
+    own, others = ([file for file in files if file.picture in row_of] for files in (own, others))
+    findings = _within(space, own, rows, row_of)
+    if not others:
+        return Audit(len(own), tuple(findings))
+
+    groups = copy_groups(workspace, pictures.tolist(), "clip")
+    mine, theirs = (np.array([row_of[f.picture] for f in files], int) for files in (own, others))
+    # The same content is preferred to a near copy.
+    by_group = dict(zip(groups[theirs].tolist(), others, strict=True))
+    by_picture = {file.picture: file for file in others}
+    for file, group in zip(own, groups[mine].tolist(), strict=True):
+        if other := by_picture.get(file.picture, by_group.get(group)):
+            score = min(1.0, float(rows[row_of[file.picture]] @ rows[row_of[other.picture]]))
+            findings.append(
+                Finding("leak", score, Path(file.path), file.label, other=Path(other.path))
+            )
+    # A picture that is in both sets, or twice in one, would be recognised and not told apart.
+    shared = np.intersect1d(groups[mine], groups[theirs])
+    mine, theirs = (
+        side[np.unique(groups[side], return_index=True)[1]]
+        for side in (both[~np.isin(groups[both], shared)] for both in (mine, theirs))
+    )
+    if measured := suspects.separability(rows, mine, theirs):
+        return Audit(len(own), tuple(findings), measured[0], accuracy_interval(*measured))
+    workspace.reporter.notice("The sets have too few pictures of their own to measure their bias.")
+    return Audit(len(own), tuple(findings))
+
+
+def _read(workspace: Workspace, source: Pictures, spelling: Spelling) -> list[_File]:
+    """A table's rows, or a folder's files. Those in a subfolder have its name as their class."""
+    if not isinstance(source, str | os.PathLike) or real_path(source).is_file():
+        located = statements.truth(workspace, source, spelling, ["clip"])
+        return [_File(picture, entry.path, entry.label) for picture, entry in located]
+    (root,) = outermost([source])
+    files = files_under(workspace, [root], ("clip",), scan=True)
+    classes = {
+        folder: spelling.add(to_path(folder[len(root) :]).parts[0])
+        for folder in dict.fromkeys(file.folder for file in files)
+        if folder != root
+    }
+    return [_File(file.picture, os.fsdecode(file.path), classes.get(file.folder)) for file in files]
+
+
+def _within(
+    space: Space, files: list[_File], rows: np.ndarray, row_of: dict[int, int]
+) -> list[Finding]:
+    """Wrong labels and outliers. Exact copies with one label count once, not for each other."""
+    paths_of = defaultdict(list)
+    for file in files:
+        paths_of[row_of[file.picture], file.label].append(file.path)
+    if len(paths_of) < 2:
+        return []
+    names = sorted({label for _, label in paths_of if label})
+    number_of = {name: number for number, name in enumerate([*names, None])}
+    y = np.array([number_of[label] for _, label in paths_of])
+    rows = _some(rows, np.array([row for row, _ in paths_of]))
+    near = nearest_rows(rows, suspects.NEIGHBOURS)
+    doubt, other, oddness = np.zeros(len(y)), y.copy(), np.zeros(len(y))
+    if len(y) >= _LEAST_FOR_OUTLIERS:
+        oddness = suspects.outliers(rows, near, y)
+    if len(names) > 1:
+        labelled = np.flatnonzero(y < len(names))
+        own = _some(rows, labelled)
+        near = near if own is rows else nearest_rows(own, suspects.NEIGHBOURS)
+        texts = space.name_vectors({name: [] for name in names})
+        doubt[labelled], other[labelled] = suspects.wrong_labels(own, y[labelled], near, texts)
+    # A picture that fits nowhere has no better class to go to.
+    doubt[oddness > 0.5] = 0
+    items = list(paths_of.items())
+    return [
+        Finding(
+            kind,
+            float(scores[row]),
+            Path(path),
+            items[row][0][1],
+            names[other[row]] if scores is doubt else None,
+        )
+        for kind, scores in (("wrong_label", doubt), ("outlier", oddness))
+        for row in np.argsort(-scores, kind="stable")[: (scores > 0.5).sum()]
+        for path in items[row][1]
+    ]
+
+
+def _some(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`rows[chosen]`, without a copy where that is all of them."""
+    return rows if np.array_equal(chosen, np.arange(len(rows))) else rows[chosen]

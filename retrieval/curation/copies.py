@@ -1,0 +1,161 @@
+"""Which pictures are copies of one another: resized, recompressed, cropped or recoloured.
+
+Neighbours by vector and by sketch are the candidates. Sketches sift them, and the files decide.
+"""
+
+import functools
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from indexers.catalog import selection, vectors
+from indexers.decode import read_picture
+from indexers.errors import PictureError
+from indexers.identity import SKETCH_SIDE
+from indexers.machine import core_count
+from prototypes.curation import overlay
+from prototypes.curation.nearby import copy_reach, nearest_rows, products
+from retrieval.workspace import Workspace
+
+_NEIGHBOURS = 4
+# Correlations of detail that 99% of edited copies reach: sketches as they lie, sketches after the
+# best crop, and the files' pixels. Other shots of the same subject stay near 0.4 on the last.
+_AS_THEY_LIE, _AFTER_CROP, _PIXELS_AGREE = 0.25, 0.72, 0.85
+# What is asked of sketches where a file is not at hand.
+_SKETCHES_ALONE = 0.95
+# Sketches whose levels differ by no more than this need no further proof.
+_ROUNDING = 2
+_STAGE = "Comparing pictures"
+
+
+def copy_groups(workspace: Workspace, pictures: Sequence[int], encoder: str) -> np.ndarray:
+    """A group number for each picture. The encoder's vectors help where the pictures have them."""
+    distinct, position = np.unique(pictures, return_inverse=True)
+    judge, groups = _Judge(workspace, distinct, encoder), np.arange(len(distinct))
+    rows, tried = groups, np.empty(0, int)
+    while len(rows) > 1:
+        pairs = np.unique(np.sort(judge.candidates(rows), axis=1) @ [len(groups), 1])
+        pairs, tried = np.setdiff1d(pairs, tried, assume_unique=True), np.union1d(pairs, tried)
+        groups = judge.merge(groups, np.stack(np.divmod(pairs, len(groups)), axis=1))
+        # The members of a large group are each other's only neighbours, so one of them asks again.
+        if np.bincount(groups[rows]).max() <= _NEIGHBOURS:
+            break
+        rows = np.unique(groups, return_index=True)[1]
+    return groups[position]
+
+
+def groups_for_splitting(
+    workspace: Workspace, pictures: list[int], classes: np.ndarray, encoder: str
+) -> np.ndarray:
+    """Copy groups, except those that hold most of a class: a fixed camera makes such, and they
+    would leave nothing to learn from or to test on."""
+    groups = copy_groups(workspace, pictures, encoder)
+    _, first, exact = np.unique(pictures, return_index=True, return_inverse=True)
+    (group, label), sizes = np.unique([groups[first], classes[first]], axis=1, return_counts=True)
+    swallowing = group[(sizes > _NEIGHBOURS) & (sizes > np.bincount(classes[first])[label] / 2)]
+    if (alike := np.isin(groups, swallowing)).any():
+        workspace.reporter.notice(
+            f"{alike.sum():,} pictures look like near copies, but are most of their class. They "
+            "are split as separate pictures."
+        )
+    return np.unique(np.where(alike, -1 - exact, groups), return_inverse=True)[1]
+
+
+def _joined(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    links = coo_array((np.ones(len(pairs)), groups[pairs.T]), (len(groups),) * 2)
+    return connected_components(links, directed=False)[1][groups]
+
+
+class _Judge:
+    """What is known of some pictures, by row."""
+
+    def __init__(self, workspace: Workspace, pictures: np.ndarray, encoder: str) -> None:
+        self._workspace, self._pictures = workspace, pictures
+        found, self._vectors = vectors.of_pictures(workspace.database, encoder, pictures.tolist())
+        self._vector_row = np.where(np.isin(pictures, found), np.searchsorted(found, pictures), -1)
+        stored = selection.sketches(workspace.database, pictures.tolist())
+        self._sketched = np.isin(pictures, list(stored))
+        blank = bytes(3 * SKETCH_SIDE**2)
+        content = b"".join(stored.pop(picture, blank) for picture in pictures.tolist())
+        self._sketches = np.frombuffer(content, np.uint8).reshape(-1, SKETCH_SIDE, SKETCH_SIDE, 3)
+        self._detail = np.zeros((len(pictures), SKETCH_SIDE**2), np.float32)
+        self._detail[self._sketched] = overlay.sketch_detail(self._sketches[self._sketched])
+        self._detailed = np.asarray(self._detail.any(axis=1))
+        self._reach = np.zeros(len(pictures), np.float32)
+
+    def candidates(self, rows: np.ndarray) -> np.ndarray:
+        """Pairs among some rows."""
+        pairs = [np.empty((0, 2), int)]
+        for table, table_row, usable in (
+            (self._vectors, self._vector_row, self._vector_row >= 0),
+            (self._detail, np.arange(len(self._detail)), self._detailed),
+        ):
+            if len(own := rows[usable[rows]]) > 1:
+                part = table if len(own) == len(table) else table[table_row[own]]
+                near = nearest_rows(part, _NEIGHBOURS)
+                pairs.append(np.stack([own.repeat(near.shape[1]), own[near].ravel()], axis=1))
+                if table is self._vectors and not self._sketched.all():
+                    self._reach[own] = copy_reach(part, near[:, -1])
+        return np.concatenate(pairs)
+
+    def merge(self, groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """The groups, joined wherever a pair is of copies. Cheap proofs go first."""
+        seen = self._sketched[pairs].all(axis=1)
+        unseen, pairs = pairs[~seen], pairs[seen]
+        distances = 1 - products(self._vectors, *self._vector_row[unseen.T])
+        groups = _joined(groups, unseen[distances <= self._reach[unseen].min(axis=1)])
+        likeness = products(self._detail, *pairs.T)
+        close = pairs[(likeness > 0.99) | (likeness == 0)]
+        one, other = self._sketches[close.T]
+        gaps = (np.maximum(one, other) - np.minimum(one, other)).max(axis=(1, 2, 3))
+        groups = _joined(groups, close[gaps <= _ROUNDING])
+        pairs = pairs[(likeness >= _AS_THEY_LIE) & np.not_equal(*groups[pairs.T])]
+        # Either of a pair may be the crop.
+        both = np.concatenate([pairs, pairs[:, ::-1]])
+        scores, crops = overlay.best_crops(self._detail, both)
+        better = np.arange(len(pairs)) + len(pairs) * scores.reshape(2, -1).argmax(axis=0)
+        better = better[np.argsort(-scores[better], kind="stable")]
+        better = better[scores[better] >= _AFTER_CROP]
+        return self._merge_by_files(groups, both[better], scores[better], crops[better])
+
+    def _merge_by_files(
+        self, groups: np.ndarray, pairs: np.ndarray, scores: np.ndarray, crops: np.ndarray
+    ) -> np.ndarray:
+        database, reporter = self._workspace.database, self._workspace.reporter
+
+        @functools.lru_cache(maxsize=4096)
+        def pixels(row: int) -> np.ndarray | None:
+            for file in selection.files_of(database, selection.Selection(), [self._pictures[row]]):
+                with suppress(PictureError):
+                    grey = read_picture(os.fsdecode(file.path), overlay.SIDE).image.convert("L")
+                    return np.asarray(grey.resize((overlay.SIDE, overlay.SIDE)))
+            return None
+
+        def agree(number: int) -> bool:
+            whole, part = map(pixels, pairs[number].tolist())
+            if whole is None or part is None:
+                return bool(scores[number] >= _SKETCHES_ALONE)
+            return overlay.agreement(whole, part, crops[number]) >= _PIXELS_AGREE
+
+        # Each group's likeliest pair goes first, since a proof makes others needless.
+        waiting = np.arange(len(pairs))
+        with ThreadPoolExecutor(core_count()) as pool:
+            while len(waiting := waiting[np.not_equal(*groups[pairs[waiting].T])]):
+                firsts = np.unique(groups[pairs[waiting]].ravel(), return_index=True)[1] // 2
+                turn = waiting[np.unique(firsts)]
+                turn = turn[np.argsort(pairs[turn].min(axis=1), kind="stable")]
+                verdicts: list[bool] = []
+                for start in range(0, len(turn), 256):
+                    reporter.progress(_STAGE, len(pairs) - len(waiting) + start, len(pairs))
+                    verdicts += pool.map(agree, turn[start : start + 256])
+                groups, waiting = (
+                    _joined(groups, pairs[turn[verdicts]]),
+                    np.setdiff1d(waiting, turn),
+                )
+        reporter.progress(_STAGE, len(pairs), len(pairs))
+        return groups
