@@ -3,12 +3,14 @@
 import json
 import mmap
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexers import identity
 from indexers.atomic import replacing
 from indexers.catalog.database import Database
+from indexers.errors import LibraryError
 from indexers.progress import Reporter
 
 if TYPE_CHECKING:
@@ -89,7 +91,7 @@ def refresh(
     import filelock
 
     lock = filelock.FileLock(database.folder / f"{encoder}.lock", blocking=False)
-    with suppress(filelock.Timeout), lock:
+    with _explaining(database), suppress(filelock.Timeout), lock:
         shards = _sound(database, encoder, pruned)
         if uncovered(database, encoder, shards) >= REBUILD_AFTER:
             shards = _extend(database, encoder, shards, reporter)
@@ -101,6 +103,17 @@ def refresh(
                     with suppress(OSError):
                         path.unlink()
     return shards
+
+
+@contextmanager
+def _explaining(database: Database) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LibraryError(
+            f"Cannot write the search index in {database.folder}: {error.strerror}. Nothing is "
+            "lost, but searches are slow until there is room for it."
+        ) from error
 
 
 def _sound(database: Database, encoder: str, pruned: bool) -> list[Shard]:
@@ -188,6 +201,7 @@ def _build(database: Database, encoder: str, after: int, rows: list[tuple[int, i
         pictures += block.pictures.tolist()
     name = f"{encoder}.{os.urandom(4).hex()}.faiss"
     with replacing(database.folder / name) as file:
-        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
+        # Written from Python, so that a full disk is an OSError.
+        file.write(faiss.serialize_index(index))
         file.write(np.array([[row_of[picture] for picture in pictures], pictures], "<i8").tobytes())
     return Shard(name, after, rows[-1][0], len(pictures), exact, _digest(database, name) or "")

@@ -1,13 +1,12 @@
 """Text vectors for class names and for the background words."""
 
-import functools
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 import xxhash
 
-from indexers.atomic import replacing
+from indexers.cache import Cache
+from indexers.catalog.vectors import to_blob
 from prototypes.geometry import unit_rows
 from retrieval import encoding
 from retrieval.vocabulary import BACKGROUND
@@ -24,7 +23,7 @@ TEMPLATES = (
     "a cropped photo of a {}.",
     "{}",
 )
-_TEXTS_AT_ONCE = 512
+_NAMES_AT_ONCE = 64
 
 
 def prompts_for(name: str) -> tuple[str, ...]:
@@ -34,40 +33,32 @@ def prompts_for(name: str) -> tuple[str, ...]:
 
 def of_names(workspace: Workspace, names: Mapping[str, Sequence[str]]) -> np.ndarray:
     """A unit vector for each name: from its own prompts or, if it has none, the standard ones."""
-    return prototypes(workspace, [tuple(own) or prompts_for(name) for name, own in names.items()])
-
-
-def prototypes(workspace: Workspace, prompts: Sequence[tuple[str, ...]]) -> np.ndarray:
-    """For each group of prompts, its mean as a unit vector. Each group is encoded once a
-    process.
-    """
-    known = _known(workspace.clip().name)
-    texts = list(dict.fromkeys(text for group in prompts if group not in known for text in group))
-    vectors: dict[str, np.ndarray] = {}
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        workspace.reporter.progress("Reading the names", start, len(texts))
-        batch = texts[start : start + _TEXTS_AT_ONCE]
-        vectors.update(zip(batch, encoding.encode_texts(workspace, batch), strict=True))
-        workspace.reporter.progress("Reading the names", start + len(batch), len(texts))
-    for group in set(prompts) - known.keys():
-        known[group] = unit_rows(np.mean([vectors[text] for text in group], axis=0))
-    return np.stack([known[group] for group in prompts])
+    return _prototypes(workspace, [tuple(own) or prompts_for(name) for name, own in names.items()])
 
 
 def background(workspace: Workspace, *, as_names: bool) -> np.ndarray:
-    """The background words, bare like a query or prompted like a class name. Kept on disk."""
+    """The background words, bare like a query or prompted like a class name."""
     # Prompted words cost eight times as much, so a quarter of them must do.
     prompts = [prompts_for(w) for w in BACKGROUND[::4]] if as_names else [(w,) for w in BACKGROUND]
-    digest = xxhash.xxh64_hexdigest(repr(prompts).encode())
-    path = workspace.clip().folder / f"background-{digest}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(path)
-    vectors = prototypes(workspace, prompts)
-    with suppress(OSError), replacing(path) as file:
-        np.save(file, vectors)
-    return vectors
+    return _prototypes(workspace, prompts)
 
 
-@functools.cache
-def _known(model: str) -> dict[tuple[str, ...], np.ndarray]:
-    return {}
+def _prototypes(workspace: Workspace, prompts: Sequence[tuple[str, ...]]) -> np.ndarray:
+    """For each group of prompts, its mean as a unit vector. They are kept beside the model."""
+    cache = Cache(workspace.clip().folder / "names.sqlite")
+    key_of = {group: xxhash.xxh3_128_digest(repr(group).encode()) for group in prompts}
+    known = cache.get(key_of.values())
+    new = [group for group, key in key_of.items() if key not in known]
+    for start in range(0, len(new), _NAMES_AT_ONCE):
+        workspace.reporter.progress("Reading the names", start, len(new))
+        groups = new[start : start + _NAMES_AT_ONCE]
+        encoded = encoding.encode_texts(workspace, [text for group in groups for text in group])
+        parts = np.split(encoded, np.cumsum([len(group) for group in groups])[:-1])
+        made = {
+            key_of[group]: to_blob(unit_rows(part.mean(axis=0)))
+            for group, part in zip(groups, parts, strict=True)
+        }
+        cache.put(made)
+        known |= made
+        workspace.reporter.progress("Reading the names", start + len(groups), len(new))
+    return np.stack([np.frombuffer(known[key_of[group]], "<f4") for group in prompts])

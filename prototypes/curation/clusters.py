@@ -9,6 +9,7 @@ from prototypes.geometry import class_sums, unit_rows
 
 MOST_FOUND = 100
 _WIDTH, _SAMPLE, _NEIGHBOURS = 96, 5000, 8
+_CLEAR_RISE = 0.08
 _ROWS_AT_ONCE = 16_384
 
 
@@ -31,7 +32,7 @@ def find_groups(
         cuts = [
             fcluster(tree, n, "maxclust") - 1 for n in ([count] if count else range(2, most + 1))
         ]
-        groups = max(cuts, key=lambda cut: _silhouette(smooth, cut))
+        groups = cuts[_finest_peak(np.array([_silhouette(smooth, cut) for cut in cuts]))]
     for _ in range(2):
         centres = unit_rows(class_sums(sample, groups, groups.max() + 1))
         groups = (sample @ centres.T).argmax(axis=1)
@@ -45,6 +46,16 @@ def find_groups(
     order = np.argsort(-sizes, kind="stable")
     closeness = np.einsum("ij,ij->i", rows, centres[groups])
     return np.argsort(order)[groups], closeness, centres[order[: (sizes > 0).sum()]]
+
+
+def _finest_peak(scores: np.ndarray) -> int:
+    """The best cut, or a finer one that stands well above the dip between them.
+
+    Two or three broad kinds often score best, and hide the groups within them.
+    """
+    best = int(scores.argmax())
+    rises = scores[best:] - np.minimum.accumulate(scores[best:])
+    return best + int(rises.argmax()) if rises.max() >= _CLEAR_RISE else best
 
 
 def _silhouette(rows: np.ndarray, groups: np.ndarray) -> float:

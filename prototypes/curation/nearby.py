@@ -50,6 +50,15 @@ def products(vectors: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.n
     return result.reshape(first.shape)
 
 
+def centred_products(vectors: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cosine of each pair of unit rows, as seen from the mean row."""
+    centre = vectors.mean(axis=0)
+    shifts = vectors @ centre - centre @ centre / 2
+    lengths = np.sqrt(np.maximum(1 - 2 * shifts, 1e-9))
+    centred = products(vectors, first, second) - shifts[first] - shifts[second]
+    return centred / (lengths[first] * lengths[second])
+
+
 def copy_reach(vectors: np.ndarray, far_neighbours: np.ndarray) -> np.ndarray:
     """For each row, the cosine distance within which another is a copy, going by vectors alone.
 

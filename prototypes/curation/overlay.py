@@ -19,7 +19,7 @@ _MARGINS = (0, 0.06, 0.12, 0.18)
 _SPANS = np.array([(start, 1 - end) for start, end in itertools.product(_MARGINS, repeat=2)])
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _PAIRS_AT_ONCE = 128
-_LEAST_OVERLAP = 0.4
+_LEAST_OVERLAP, _HOPELESS = 0.4, 0.7
 
 
 def sketch_detail(sketches: np.ndarray) -> np.ndarray:
@@ -72,11 +72,16 @@ def agreement(whole: np.ndarray, part: np.ndarray, crop: np.ndarray) -> float:
     whole, part = whole.astype(np.float32), part.astype(np.float32)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3
     try:
-        for shrink in (2, 1):
-            small = [_detail(one, shrink)[::shrink, ::shrink].copy() for one in (part, whole)]
-            warp[:, 2] /= shrink
-            warp = cv2.findTransformECC(*small, warp, cv2.MOTION_AFFINE, stop, None, 1)[1]
-            warp[:, 2] *= shrink
+        for side in (SIDE // 2, SIDE):
+            small = [
+                _detail(cv2.resize(one, (side, side), None, 0, 0, cv2.INTER_AREA))
+                for one in (part, whole)
+            ]
+            warp[:, 2] *= side / SIDE
+            score, warp = cv2.findTransformECC(*small, warp, cv2.MOTION_AFFINE, stop, None, 1)
+            if score < _HOPELESS:
+                return 0.0
+            warp[:, 2] *= SIDE / side
     except cv2.error:  # They do not converge.
         return 0.0
     size, flags = (SIDE, SIDE), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -85,11 +90,11 @@ def agreement(whole: np.ndarray, part: np.ndarray, crop: np.ndarray) -> float:
     if common.mean() * min(1, np.linalg.det(warp[:, :2])) < _LEAST_OVERLAP:
         return 0.0
     # The root keeps a few strong edges, such as a frame or an outline, from outvoting the rest.
-    details = np.stack([_detail(one, 1)[common] for one in (laid, part)])
+    details = np.stack([_detail(one)[common] for one in (laid, part)])
     one, other = unit_rows(details / np.sqrt(abs(details) + 1))
     return float(one @ other)
 
 
-def _detail(picture: np.ndarray, scale: int) -> np.ndarray:
-    fine, broad = (cv2.GaussianBlur(picture, (0, 0), scale * sigma) for sigma in (1, 3))
+def _detail(picture: np.ndarray) -> np.ndarray:
+    fine, broad = (cv2.GaussianBlur(picture, (0, 0), sigma) for sigma in (1, 3))
     return fine - broad

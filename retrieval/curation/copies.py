@@ -19,13 +19,16 @@ from indexers.errors import PictureError
 from indexers.identity import SKETCH_SIDE
 from indexers.machine import core_count
 from prototypes.curation import overlay
-from prototypes.curation.nearby import copy_reach, nearest_rows, products
+from prototypes.curation.nearby import centred_products, copy_reach, nearest_rows, products
 from retrieval.workspace import Workspace
 
 _NEIGHBOURS = 4
 # Correlations of detail that 99% of edited copies reach: sketches as they lie, sketches after the
 # best crop, and the files' pixels. Other shots of the same subject stay near 0.4 on the last.
-_AS_THEY_LIE, _AFTER_CROP, _PIXELS_AGREE = 0.25, 0.72, 0.85
+_AS_THEY_LIE, _AFTER_CROP, _PIXELS_AGREE = 0.25, 0.76, 0.85
+# Of more pairs than this, the rest go on only if sketches and centred vectors together agree so
+# far.
+_ALWAYS_TRIED, _TOGETHER = 10_000, 0.9
 # What is asked of sketches where a file is not at hand.
 _SKETCHES_ALONE = 0.95
 # Sketches whose levels differ by no more than this need no further proof.
@@ -114,7 +117,8 @@ class _Judge:
         one, other = self._sketches[close.T]
         gaps = (np.maximum(one, other) - np.minimum(one, other)).max(axis=(1, 2, 3))
         groups = _joined(groups, close[gaps <= _ROUNDING])
-        pairs = pairs[(likeness >= _AS_THEY_LIE) & np.not_equal(*groups[pairs.T])]
+        open_pairs = (likeness >= _AS_THEY_LIE) & np.not_equal(*groups[pairs.T])
+        pairs = self._promising(pairs[open_pairs], likeness[open_pairs])
         # Either of a pair may be the crop.
         both = np.concatenate([pairs, pairs[:, ::-1]])
         scores, crops = overlay.best_crops(self._detail, both)
@@ -122,6 +126,18 @@ class _Judge:
         better = better[np.argsort(-scores[better], kind="stable")]
         better = better[scores[better] >= _AFTER_CROP]
         return self._merge_by_files(groups, both[better], scores[better], crops[better])
+
+    def _promising(self, pairs: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+        if len(pairs) <= _ALWAYS_TRIED:
+            return pairs
+        embedded = (self._vector_row[pairs] >= 0).all(axis=1)
+        # A change of colour can take the vectors far apart, but then the sketches agree.
+        cosines = likeness - 0.5
+        if embedded.any():
+            found = centred_products(self._vectors, *self._vector_row[pairs[embedded].T])
+            cosines[embedded] = np.maximum(cosines[embedded], found)
+        promise = likeness + np.where(embedded, cosines, 1)
+        return pairs[promise >= min(_TOGETHER, np.sort(promise)[-_ALWAYS_TRIED])]
 
     def _merge_by_files(
         self, groups: np.ndarray, pairs: np.ndarray, scores: np.ndarray, crops: np.ndarray

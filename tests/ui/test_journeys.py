@@ -260,8 +260,8 @@ def test_curating_copies_groups_and_labels(tmp_path, page, sorted_folder):
         page.get_by_text("Groups", exact=True).click()
         button(page, "Find groups").click()
         page.locator(".map .tile", has_text="coffee · 8").locator(".picture").click()
-        expect(page.get_by_label("Class name")).to_have_value("coffee")
-        page.get_by_label("Class name").fill("drink")
+        expect(page.get_by_label("Class name", exact=True)).to_have_value("coffee")
+        page.get_by_label("Class name", exact=True).fill("drink")
         button(page, "Make this group a class").click()
         expect(page.get_by_text("8 pictures are now in drink")).to_be_visible()
     with Library(tmp_path / "library") as library:

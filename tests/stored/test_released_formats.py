@@ -1,0 +1,64 @@
+"""What a release stored must open in every later one. Never make these files again: add others.
+
+format-1.zip was written by 0.1.0 under /mnt: generated pictures, their library, a saved classifier
+and an inspection set-up.
+"""
+
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from retrieval import Inspector, Library
+
+SAID = {
+    ("red0", "red", "person", True),
+    ("red1", "red", "model", True),
+    ("red1", "bleu foncé", "person", False),
+    ("red2", "red", "model", True),
+    ("blue0", "bleu foncé", "person", True),
+    ("blue1", "bleu foncé", "model", True),
+    ("blue2", "bleu foncé", "model", True),
+}
+
+
+@pytest.fixture
+def stored(tmp_path, clip):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    with Library(tmp_path / "library") as library:
+        yield library
+
+
+def said(library, folder=None):
+    return {(row.path.stem, row.label, row.source, row.applies) for row in library.labels(folder)}
+
+
+def test_the_library_opens_whole(stored):
+    status = stored.status()
+    assert (status.model, status.files, status.skipped) == ("ViT-B-32-quickgelu/openai", 6, 1)
+    assert status.vectors == {"clip": 6, "words": 6}
+    assert said(stored) == SAID
+    (tag,) = stored.labels(label_set="second")
+    assert (str(tag.path), tag.label, tag.role) == ("/mnt/pictures/red/red2.jpg", "spotted", "tag")
+    described = stored.describe(tag.path)
+    assert (described.date, described.size) == (datetime(2003, 2, 3, 4, 5, 6), (96, 64))
+    assert {hit.path.parent.name for hit in stored.search("a blue pattern", k=3)} == {"blue"}
+
+
+def test_its_pictures_are_recognised_and_its_encoders_still_mean_the_same(stored, tmp_path):
+    assert stored.index(tmp_path / "pictures", encoder=["clip", "words"]).embedded == 0
+    assert said(stored, tmp_path / "pictures") == SAID
+    (tmp_path / "new.jpg").write_bytes((tmp_path / "pictures/red/red1.jpg").read_bytes() + b"x")
+    for encoder in ("clip", "words"):
+        (hit,) = stored.search(like=tmp_path / "new.jpg", encoder=encoder, k=1)
+        assert (hit.path.stem, hit.score) == ("red1", pytest.approx(1, abs=0.02))
+
+
+def test_the_saved_classifier_and_set_up_still_work(stored, tmp_path):
+    pictures = tmp_path / "pictures"
+    results = stored.label(pictures, using=tmp_path / "colours.classifier", label_set="new")
+    assert [result.best for result in results] == ["bleu foncé"] * 3 + ["red"] * 3
+    inspector = Inspector.load(tmp_path / "part.setup")
+    assert inspector.inspect(pictures / "red/red0.jpg").passed
+    assert not inspector.inspect(pictures / "blue/blue2.jpg").passed
