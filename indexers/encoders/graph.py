@@ -49,9 +49,6 @@ def build(model: Transformer, layers: FloatLayers) -> Any:
         x = ops.transpose(x, integers(0, 2, 1, 3))
         return ops.reshape(x, integers(*after), False) if after else x
 
-    def class_token(x: Node) -> Node:
-        return ops.slice(x, integers(0), integers(1), integers(1), integers(1))
-
     pixels = ops.parameter([batch, grid * side, grid * side, 3], np.uint8)
     cells = swap(pixels, (batch * grid, side, grid, side * 3), (batch, length - 1, -1))
     x, correction = layers.patches(ops.convert(cells, np.float32), arrays["patch"])
@@ -61,32 +58,29 @@ def build(model: Transformer, layers: FloatLayers) -> Any:
         x = ops.multiply(norm(x), floats(arrays["first_norm"]))
         x = ops.add(x, floats(arrays["first_norm_bias"]))
 
-    for block in range(model.depth):
-
-        def linear(name: str, inputs: Node, rows: slice = slice(None), block: int = block) -> Node:
-            weight, bias = model.layer(block, name)
-            return layers.linear(block, name, inputs, weight[rows], bias[rows])
-
-        if block < model.depth - 1 or "head" not in arrays:
-            parts = ops.split(linear("qkv", norm(x)), ops.constant(2), 3).outputs()
-        else:
-            # Only the class token leaves the last block: the rest give just keys and values.
-            parts = ops.split(
-                linear("qkv", norm(x), slice(width, None)), ops.constant(2), 2
-            ).outputs()
-            x = class_token(x)
-            parts = [linear("qkv", norm(x), slice(width)), *parts]
-        by_head = (batch, -1, model.heads, width // model.heads)
+    def attend(block: int, x: Node) -> Node:
+        parts = ops.split(linear(layers, block, "qkv", norm(x)), ops.constant(2), 3).outputs()
+        by_head = (batch, length, model.heads, -1)
         queries, keys, values = (swap(part, by_head, None) for part in parts)
         attention = ops.softmax(ops.matmul(queries, keys, False, True), 3)
-        mixed = swap(ops.matmul(attention, values, False, False), None, (batch, -1, width))
-        x = ops.add(x, linear("out", mixed))
-        hidden = linear("up", norm(x))
+        return swap(ops.matmul(attention, values, False, False), None, (batch, length, width))
+
+    def linear(kind: FloatLayers, block: int, name: str, inputs: Node) -> Node:
+        return kind.linear(block, name, inputs, *model.layer(block, name))
+
+    for block in range(model.depth):
+        if block < model.depth - 1 or "head" not in arrays:
+            kind, mixed = layers, attend(block, x)
+        else:
+            # Only the class token leaves the last block. That is so little work that float is free.
+            kind, mixed, x = FloatLayers(), _attend_once(model, norm(x), batch), _class_token(x)
+        x = ops.add(x, linear(kind, block, "out", mixed))
+        hidden = linear(kind, block, "up", norm(x))
         if model.quick_gelu:
             hidden = ops.swish(hidden, ops.constant(np.float32(1.702)))
         else:
             hidden = ops.gelu(hidden, "erf")
-        x = ops.add(x, linear("down", hidden))
+        x = ops.add(x, linear(kind, block, "down", hidden))
 
     if "head" not in arrays:
         tokens = ops.slice(norm(x), integers(1), integers(length), integers(1), integers(1))
@@ -94,3 +88,29 @@ def build(model: Transformer, layers: FloatLayers) -> Any:
     pooled = ops.reshape(norm(x), integers(batch, width), False)
     vectors = FloatLayers().linear(model.depth, "head", pooled, arrays["head"], arrays["head_bias"])
     return ov.Model([vectors], [pixels])
+
+
+def _class_token(x: Node) -> Node:
+    return ops.slice(x, integers(0), integers(1), integers(1), integers(1))
+
+
+def _attend_once(model: Transformer, tokens: Node, batch: int) -> Node:
+    """The last attention, for the class token alone.
+
+    With one query, the key weights can go onto the query and the value weights onto the mixed
+    tokens, so that no token needs a key or a value. The keys' bias changes no share.
+    """
+    weight, bias = (np.split(array, 3) for array in model.layer(model.depth - 1, "qkv"))
+    width = weight[0].shape[1]
+
+    def by_head(x: Node, weights: np.ndarray, transposed: bool) -> Node:
+        """(batch, heads, n) times each head's own matrix."""
+        matrices = floats(weights.reshape(model.heads, -1, width))
+        product = ops.matmul(ops.transpose(x, integers(1, 0, 2)), matrices, False, transposed)
+        return ops.transpose(product, integers(1, 0, 2))
+
+    query = FloatLayers().linear(0, "qkv", _class_token(tokens), weight[0], bias[0])
+    probes = by_head(ops.reshape(query, integers(batch, model.heads, -1), False), weight[1], False)
+    attention = ops.softmax(ops.matmul(probes, tokens, False, True), 2)
+    mixed = by_head(ops.matmul(attention, tokens, False, False), weight[2], True)
+    return ops.add(ops.reshape(mixed, integers(batch, 1, width), False), floats(bias[2]))

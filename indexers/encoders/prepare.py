@@ -35,7 +35,9 @@ def prepare(name: str, reporter: Reporter) -> None:
         if prepared.find(name):
             return
         model = torch_models.load(name, reporter)
-        for leftover in (partial, folder):
+        stem = folder.name.rpartition("-")[0]
+        earlier = (folder.with_name(f"{stem}-{recipe}") for recipe in range(prepared.RECIPE))
+        for leftover in (partial, folder, *earlier):
             shutil.rmtree(leftover, ignore_errors=True)
         partial.mkdir()
         stage = "Preparing the model (once)"

@@ -17,7 +17,7 @@ from indexers.machine import cache_folder
 from indexers.progress import Reporter
 
 # Raise this when the contents of a prepared folder change.
-RECIPE = 1
+RECIPE = 2
 MANIFEST = "model.json"
 _DATACOMP_REPOSITORY = "laion/CLIP-ViT-B-32-256x256-DataComp-s34B-b86K"
 _OPENAI_REPOSITORY = "timm/vit_base_patch32_clip_224.openai"
