@@ -1,4 +1,4 @@
-"""How the time of `duplicates`, `cluster` and `audit` grows from 20,000 to 200,000 pictures.
+"""Every library command on 200, 20,000 and 200,000 embedded pictures.
 
 python -m benchmarks.growth DATA [--library FOLDER] [--work FOLDER]
 
@@ -6,6 +6,8 @@ The pictures are 64 px mixtures of two real ones, and their CLIP vectors the sam
 noise. One in twenty is a recompressed copy of the one before it.
 """
 
+import shlex
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -17,6 +19,27 @@ from benchmarks.measure import MODEL, PROTOLENS, header, row, run
 from retrieval import Library
 
 _SIDE = 64
+COMMANDS = (
+    "status",
+    "index pictures",
+    "search rose",
+    "search rose --in pictures/rose",
+    "search rose --after 2001",
+    "search --before 2100",
+    "search rose --relevant",
+    "label pictures --classes bird,cat,rose,ship --encoder clip",
+    "search rose --label ship",
+    "tag pictures --tags bird,cat,rose,ship --method whole",
+    "evaluate pictures --head prototype --encoder clip --split holdout",
+    "export --labels out/labels.csv",
+    "import --labels out/labels.csv",
+    "export --vectors out/vectors.npz",
+    "export --folders out/set --link",
+    "prune",
+    "duplicates pictures",
+    "cluster pictures --encoder clip",
+    "audit pictures --encoder clip",
+)
 
 
 def make(source: Library, data: Path, work: Path, count: int) -> None:
@@ -48,18 +71,28 @@ def main() -> None:
         arguments_and_library(__doc__) as (arguments, source),
         tempfile.TemporaryDirectory() as scratch,
     ):
-        places = [Path(arguments.work or scratch).resolve() / str(n) for n in (20_000, 200_000)]
+        places = [
+            Path(arguments.work or scratch).resolve() / str(n) for n in (200, 20_000, 200_000)
+        ]
         for work in places:
             if not work.exists():
                 work.mkdir(parents=True)
                 make(source, arguments.data, work, int(work.name))
-        header("Command", "20,000", "200,000", "Time")
-        for name in ("duplicates", "cluster", "audit"):
-            small, large = (
-                run([PROTOLENS, name, work / "pictures", "--library", work / "library", "--json"])
-                for work in places
+            shutil.rmtree(work / "out", ignore_errors=True)
+            (work / "out").mkdir()
+        header("Command", "200", "20,000", "200,000", "The last two's ratio")
+        for command in COMMANDS:
+            words = [PROTOLENS, *shlex.split(command), "--library", "library"]
+            run(words, places[0])  # This fills the cache of names.
+            shutil.rmtree(places[0] / "out/set", ignore_errors=True)
+            tiny, small, large = (run(words, work) for work in places)
+            row(
+                f"`{command}`",
+                f"{tiny.seconds:.2f} s",
+                f"{small.seconds:.2f} s",
+                large,
+                f"{large.seconds / small.seconds:.1f}",
             )
-            row(f"`{name}`", small, large, f"{large.seconds / small.seconds:.1f}×")
 
 
 if __name__ == "__main__":

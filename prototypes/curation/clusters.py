@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 16_384
 def find_groups(
     vectors: np.ndarray, count: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's group, numbered from the largest; its cosine with the centre; and the centres.
+    """Each row's group; its cosine with the centre; and the centres.
 
     Ward's method runs on a sample, in which each row is first averaged with its neighbours.
     Without a `count`, the cut with the best silhouette is taken. All rows join the nearest centre.
@@ -42,10 +42,8 @@ def find_groups(
             for start in range(0, len(rows), _ROWS_AT_ONCE)
         ]
     )
-    sizes = np.bincount(groups)
-    order = np.argsort(-sizes, kind="stable")
-    closeness = np.einsum("ij,ij->i", rows, centres[groups])
-    return np.argsort(order)[groups], closeness, centres[order[: (sizes > 0).sum()]]
+    used, numbers = np.unique(groups, return_inverse=True)
+    return numbers, np.einsum("ij,ij->i", rows, centres[groups]), centres[used]
 
 
 def _finest_peak(scores: np.ndarray) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 
 Split = tuple[np.ndarray, np.ndarray]
 MOST_LEFT_OUT = 5000
@@ -26,6 +25,9 @@ def merge_groups(*groupings: np.ndarray) -> np.ndarray:
 
 def k_fold(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[Split]:
     """Stratified folds; fewer than asked for if there are too few rows or groups."""
+    # Imported here, as exporting a split needs only `deal`, and scikit-learn is slow to load.
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
     folds = min(folds, np.bincount(y).max(), len(set(groups)))
     if folds < 2:
         raise ValueError("there are too few distinct pictures or groups to hold any out")
@@ -39,6 +41,8 @@ def k_fold(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[Spl
 
 def leave_one_out(groups: np.ndarray) -> Iterator[Split]:
     """Each group in turn is the test set."""
+    from sklearn.model_selection import LeaveOneGroupOut
+
     if not 2 <= len(set(groups)) <= MOST_LEFT_OUT:
         raise ValueError(
             f"leave-one-out takes 2 to {MOST_LEFT_OUT:,} pictures or groups; use kfold"

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 import warnings
+from typing import Any
 
 import click
 
@@ -43,6 +44,14 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"retrieval.cli.{COMMANDS[cmd_name]}")
         return getattr(module, f"{cmd_name}_command")
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and args[0].isalpha() and not ctx.resilient_parsing:
+            import difflib
+
+            for name in difflib.get_close_matches(args[0].lower(), COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {name!r}?")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -29,7 +29,7 @@ from retrieval.cli.progress import TerminalReporter
 @with_library(models=False)
 @with_style
 def train_command(library: Library, style: str, **options: Any) -> None:
-    """Train a small CNN from scratch on a subfolder a class, and make it an encoder.
+    """Train a small CNN on labelled pictures, as a new encoder.
 
     \b
     Example:
@@ -71,7 +71,7 @@ def train_command(library: Library, style: str, **options: Any) -> None:
 )
 @with_style
 def pixels_command(style: str, **options: Any) -> None:
-    """Classify every pixel of a many-band TIFF from a few labelled ones.
+    """Classify a many-band TIFF's pixels from a few labelled ones.
 
     \b
     Example:

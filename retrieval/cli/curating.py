@@ -7,10 +7,11 @@ import click
 
 from retrieval import Library
 from retrieval.cli.options import (
-    names_or_file,
+    folders_argument,
     with_encoders,
     with_label_set,
     with_library,
+    with_names,
     with_style,
 )
 from retrieval.cli.output import as_row, print_rows
@@ -20,14 +21,14 @@ _FILE = click.Path()
 
 
 @click.command("duplicates")
-@click.argument("folder", nargs=-1, required=True, metavar="FOLDER...", type=_FILE)
+@folders_argument
 @click.option("--exact", is_flag=True, help="Only files with the same bytes.")
 @with_library()
 @with_style
 def duplicates_command(library: Library, style: str, **options: Any) -> None:
-    """Find exact copies, and resized, recompressed, cropped or recoloured ones.
+    """Find exact and edited copies, and suggest the best of each.
 
-    The best copy of each group comes first. Nothing is deleted.
+    Copies may be resized, recompressed, cropped or recoloured. Nothing is deleted.
 
     \b
     Example:
@@ -48,12 +49,9 @@ def duplicates_command(library: Library, style: str, **options: Any) -> None:
 
 
 @click.command("cluster")
-@click.argument("folder", nargs=-1, required=True, metavar="FOLDER...", type=_FILE)
+@folders_argument
 @click.option("-k", type=int, metavar="N", help="How many groups. Default: what suits, up to 100.")
-@click.option("--classes", metavar="A,B", help="Names to pick from. Default: everyday words.")
-@click.option(
-    "--classes-file", metavar="F", type=_FILE, help="A name a line, or columns class and prompt."
-)
+@with_names("classes", "class", "Names to pick from. Default: everyday words.")
 @with_encoders
 @click.option(
     "--as",
@@ -70,14 +68,12 @@ def duplicates_command(library: Library, style: str, **options: Any) -> None:
 @with_style
 def cluster_command(
     library: Library,
-    classes: str | None,
-    classes_file: str | None,
     chosen: tuple[str, ...],
     label_set: str,
     style: str,
     **options: Any,
 ) -> None:
-    """Find natural groups without labels, and suggest a name for each.
+    """Find natural groups, and suggest a name for each.
 
     The same pictures and options always give the same groups and numbers.
 
@@ -89,7 +85,7 @@ def cluster_command(
     pairs = [[part.strip() for part in typed.partition("=")[::2]] for typed in chosen]
     if not all(number.isdecimal() and name for number, name in pairs):
         raise click.UsageError("--as takes a group's number and a name, such as 3=beach.")
-    groups = library.cluster(classes=names_or_file(classes, classes_file, "classes"), **options)
+    groups = library.cluster(**options)
     if beyond := [number for number, _ in pairs if not 1 <= int(number) <= len(groups)]:
         raise click.UsageError(f"There is no group {beyond[0]}: there are {len(groups)}.")
     rows = [as_row(group) for group in groups]
@@ -110,9 +106,10 @@ def cluster_command(
 @with_library()
 @with_style
 def audit_command(library: Library, style: str, **options: Any) -> None:
-    """Find likely wrong labels and outliers: a subfolder a class, or columns file and label.
+    """Find likely wrong labels and outliers, or leaks between sets.
 
-    With --against, a last row of kind bias says how often a classifier tells the sets apart.
+    A set is a subfolder a class, or a table with the columns file and label. With --against, a last
+    row of kind bias says how often a classifier tells the sets apart.
 
     \b
     Examples:

@@ -1,12 +1,18 @@
 """The `evaluate` command."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from retrieval import Library
-from retrieval.cli.options import with_features, with_library, with_style
+from retrieval.cli.options import (
+    HEAD_NAMES,
+    completing,
+    with_features,
+    with_library,
+    with_names,
+    with_style,
+)
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import notice
 from retrieval.results import Evaluation
@@ -17,13 +23,20 @@ _FIGURES = ["accuracy", "interval", "error_rate", "precision", "recall", "f1"]
 
 @click.command("evaluate")
 @click.argument("source", metavar="FOLDER|CSV", type=click.Path())
-@click.option("--head", multiple=True, metavar="NAME|all", help="Default: auto. Repeatable.")
-@with_features
 @click.option(
-    "--classes-file", metavar="F", type=click.Path(), help="Further classes, or prompts for them."
+    "--head",
+    shell_complete=HEAD_NAMES,
+    multiple=True,
+    metavar="NAME|all",
+    help="Default: auto. Repeatable.",
 )
+@with_features
+@with_names("classes", "class", "Further classes, or in a file also prompts for them.")
 @click.option(
-    "--split", metavar="NAME", help="kfold (default), holdout, loo, bootstrap or resubstitution."
+    "--split",
+    shell_complete=completing("kfold holdout loo bootstrap resubstitution"),
+    metavar="NAME",
+    help="kfold (default), holdout, loo, bootstrap or resubstitution.",
 )
 @click.option(
     "--shots", metavar="N", type=int, help="Learn from N pictures a class, and test on the rest."
@@ -38,18 +51,17 @@ _FIGURES = ["accuracy", "interval", "error_rate", "precision", "recall", "f1"]
 )
 @with_library()
 @with_style
-def evaluate_command(
-    library: Library, classes_file: str | None, style: str, **options: Any
-) -> None:
-    """Measure heads on labelled pictures: a subfolder a class, or columns file and label.
+def evaluate_command(library: Library, style: str, **options: Any) -> None:
+    """Measure heads on labelled pictures.
 
-    Repeat --encoder, or give all, to compare encoders too.
+    They are a subfolder a class, or a table with the columns file and label. Repeat --encoder, or
+    give all, to compare encoders too.
 
     \b
     Example:
       protolens evaluate sorted --head all --shots 4 --report heads.html
     """
-    results = library.evaluate(classes=Path(classes_file) if classes_file else None, **options)
+    results = library.evaluate(**options)
     left_out = (
         {"predictions", "classes", "per_class", "confusion"} if style == "csv" else {"predictions"}
     )

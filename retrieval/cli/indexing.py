@@ -3,17 +3,21 @@
 import click
 
 from retrieval import Library
-from retrieval.cli.options import with_library, with_style
+from retrieval.cli.options import (
+    ENCODER_NAMES,
+    folders_argument,
+    with_library,
+    with_style,
+)
 from retrieval.cli.output import print_summary
 from retrieval.cli.progress import notice
 
 
 @click.command("index")
-@click.argument(
-    "folders", nargs=-1, required=True, metavar="FOLDER...", type=click.Path(readable=False)
-)
+@folders_argument
 @click.option(
     "--encoder",
+    shell_complete=ENCODER_NAMES,
     multiple=True,
     metavar="NAME",
     help="clip (default), dinov2, pixels, measures, histogram, words or a trained one. Repeatable.",
@@ -25,7 +29,7 @@ from retrieval.cli.progress import notice
 @with_style
 def index_command(
     library: Library,
-    folders: tuple[str, ...],
+    folder: tuple[str, ...],
     encoder: tuple[str, ...],
     ray: str | None,
     style: str,
@@ -38,7 +42,7 @@ def index_command(
     Example:
       protolens index ~/Pictures
     """
-    report = library.index(folders, encoder=encoder, ray=ray)
+    report = library.index(folder, encoder=encoder, ray=ray)
     for skipped in report.skipped:
         notice(f"Skipped {skipped.path}: {skipped.reason}")
     print_summary(

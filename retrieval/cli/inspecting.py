@@ -8,7 +8,12 @@ import click
 
 import retrieval
 from indexers.machine import default_library, real_path
-from retrieval.cli.options import library_options, library_path, with_style
+from retrieval.cli.options import (
+    completing,
+    library_options,
+    library_path,
+    with_style,
+)
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import TerminalReporter, notice
 from retrieval.results import Verdict
@@ -22,10 +27,21 @@ _with_drawing = click.option(
 @click.command("match")
 @click.argument("template", type=_FILE)
 @click.argument("scenes", nargs=-1, required=True, metavar="SCENE...", type=_FILE)
-@click.option("--method", default="ncc", metavar="NAME", help="ncc (default), sift or shape.")
+@click.option(
+    "--method",
+    shell_complete=completing("ncc sift shape"),
+    default="ncc",
+    metavar="NAME",
+    help="ncc (default), sift or shape.",
+)
 @click.option("--angle", metavar="LOW:HIGH", help="For ncc, in degrees. Default: -180:180.")
 @click.option("--scale", metavar="LOW:HIGH", help="For ncc. Default: 1.")
-@click.option("--fit", metavar="NAME", help="For sift: similarity, affine or projective (default).")
+@click.option(
+    "--fit",
+    shell_complete=completing("similarity affine projective"),
+    metavar="NAME",
+    help="For sift: similarity, affine or projective (default).",
+)
 @click.option("--mask", metavar="PICTURE", type=_FILE, help="White where the template counts.")
 @click.option(
     "--threshold",
@@ -72,7 +88,12 @@ def match_command(
 @click.option(
     "--good", multiple=True, metavar="FILE|FOLDER", type=_FILE, help="Good samples. Repeatable."
 )
-@click.option("--method", metavar="NAME", help="auto (default), compare or patches.")
+@click.option(
+    "--method",
+    shell_complete=completing("auto compare patches"),
+    metavar="NAME",
+    help="auto (default), compare or patches.",
+)
 @click.option(
     "--ignore", metavar="MASK", type=_FILE, help="White where the first sample does not count."
 )

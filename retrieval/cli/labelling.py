@@ -6,10 +6,13 @@ import click
 
 from retrieval import Library
 from retrieval.cli.options import (
-    names_or_file,
+    HEAD_NAMES,
+    completing,
+    folders_argument,
     with_features,
     with_label_set,
     with_library,
+    with_names,
     with_style,
 )
 from retrieval.cli.output import as_row, print_rows
@@ -19,11 +22,8 @@ _FILE = click.Path()
 
 
 @click.command("label")
-@click.argument("folder", type=_FILE)
-@click.option("--classes", metavar="A,B", help="Class names.")
-@click.option(
-    "--classes-file", metavar="F", type=_FILE, help="A name a line, or columns class and prompt."
-)
+@folders_argument
+@with_names("classes", "class", "Class names.")
 @click.option(
     "--examples",
     metavar="FOLDER|CSV",
@@ -31,7 +31,10 @@ _FILE = click.Path()
     help="A subfolder a class, or columns file and label.",
 )
 @click.option(
-    "--head", metavar="NAME", help="How to decide. Default: auto. A wrong name lists them."
+    "--head",
+    shell_complete=HEAD_NAMES,
+    metavar="NAME",
+    help="How to decide. Default: auto. A wrong name lists them.",
 )
 @with_features
 @click.option("--priors", metavar="A=P,B=Q", help="How common each class is.")
@@ -48,8 +51,6 @@ _FILE = click.Path()
 @with_style
 def label_command(
     library: Library,
-    classes: str | None,
-    classes_file: str | None,
     save: str | None,
     count: int | None,
     style: str,
@@ -58,14 +59,14 @@ def label_command(
     """Give each picture a class, from names, a few examples or both.
 
     A picture that is unclear or fits no class gets no label. Examples are stored, and later runs
-    learn from them too.
+    learn from them too. With no classes or examples, it takes those of the last run.
 
     \b
     Examples:
       protolens label ~/Pictures --classes cat,dog
       protolens label parts --examples sorted --save parts.classifier
     """
-    labeller = library.labeller(classes=names_or_file(classes, classes_file, "classes"), **options)
+    labeller = library.labeller(**options)
     labeller.store()
     if save:
         labeller.save(save)
@@ -113,14 +114,12 @@ def mark_command(library: Library, tag: bool, **options: Any) -> None:
 
 
 @click.command("tag")
-@click.argument("folder", type=_FILE)
-@click.option("--tags", metavar="A,B", help="Tag names.")
-@click.option(
-    "--tags-file", metavar="F", type=_FILE, help="A name a line, or columns tag and prompt."
-)
+@folders_argument
+@with_names("tags", "tag", "Tag names.")
 @click.option("--examples", metavar="CSV", type=_FILE, help="Columns file and tags, joined by |.")
 @click.option(
     "--method",
+    shell_complete=completing("regions whole cooccurrence"),
     default="regions",
     metavar="NAME",
     help="regions (default); whole, which is quicker; or cooccurrence, which needs no model.",
@@ -131,14 +130,12 @@ def mark_command(library: Library, tag: bool, **options: Any) -> None:
 @with_label_set
 @with_library()
 @with_style
-def tag_command(
-    library: Library, tags: str | None, tags_file: str | None, style: str, **options: Any
-) -> None:
+def tag_command(library: Library, style: str, **options: Any) -> None:
     """Give each picture all the keywords that some part of it shows.
 
     \b
     Example:
       protolens tag ~/Pictures --tags beach,dog,bicycle
     """
-    results = library.tag(tags=names_or_file(tags, tags_file, "tags"), **options)
+    results = library.tag(**options)
     print_rows(map(as_row, results), style, ["tags", "path"])

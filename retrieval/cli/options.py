@@ -1,7 +1,7 @@
 """Options that commands share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,32 @@ import click
 
 from retrieval import Library
 from retrieval.cli.progress import TerminalReporter
+from retrieval.workspace import CLASSICAL, ENCODERS
 
 Command = Callable[..., None]
+
+
+def completing(names: str | Callable[[], Iterable[str]]) -> Callable[..., list[str]]:
+    """An option's `shell_complete`, from names with spaces between or a function that lists
+    them.
+    """
+    return lambda _context, _option, typed: [
+        name
+        for name in (names.split() if isinstance(names, str) else names())
+        if name.startswith(typed)
+    ]
+
+
+def _heads() -> Iterable[str]:
+    from prototypes.classifiers.table import HEADS
+
+    return HEADS
+
+
+HEAD_NAMES, ENCODER_NAMES = completing(_heads), completing(lambda: [*ENCODERS, *CLASSICAL])
+folders_argument = click.argument(
+    "folder", nargs=-1, required=True, metavar="FOLDER...", type=click.Path(readable=False)
+)
 _LIBRARY = click.option(
     "--library",
     metavar="PATH",
@@ -20,10 +44,17 @@ _LIBRARY = click.option(
 _MODEL = (
     click.option(
         "--model",
+        shell_complete=completing("datacomp openai siglip2"),
         metavar="NAME",
         help="For a new library: datacomp, openai, siglip2, an open_clip ARCH/TAG or a checkpoint.",
     ),
-    click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N."),
+    click.option(
+        "--device",
+        default="auto",
+        shell_complete=completing("auto cpu cuda"),
+        metavar="NAME",
+        help="auto, cpu, cuda or cuda:N.",
+    ),
     click.option("--full-precision", is_flag=True, help="Embed in float32, which is slower."),
 )
 with_label_set = click.option(
@@ -31,6 +62,7 @@ with_label_set = click.option(
 )
 with_encoders = click.option(
     "--encoder",
+    shell_complete=ENCODER_NAMES,
     multiple=True,
     metavar="NAME",
     help="One, or several joined as a+b. Default: clip+dinov2.",
@@ -49,11 +81,34 @@ def with_features(command: Command) -> Command:
     return command
 
 
-def names_or_file(names: str | None, file: str | None, option: str) -> str | Path | None:
-    """The value of one of `--OPTION` and `--OPTION-file`."""
-    if names is not None and file:
-        raise click.UsageError(f"Choose one of --{option} and --{option}-file.")
-    return Path(file) if file else names
+def with_folders(purpose: str) -> Callable[[Command], Command]:
+    """Add --in, which is passed as `folder`."""
+    return click.option(
+        "--in", "folder", multiple=True, metavar="FOLDER", type=click.Path(), help=purpose
+    )
+
+
+def with_names(plural: str, singular: str, purpose: str) -> Callable[[Command], Command]:
+    """Add --PLURAL and --PLURAL-file, and pass whichever is given as `plural`."""
+
+    def decorate(command: Command) -> Command:
+        @click.option(f"--{plural}", "typed", metavar="A,B", help=purpose)
+        @click.option(
+            f"--{plural}-file",
+            "file",
+            metavar="F",
+            type=click.Path(),
+            help=f"A name a line, or columns {singular} and prompt.",
+        )
+        @functools.wraps(command)
+        def run(*library: Library, typed: str | None, file: str | None, **arguments: Any) -> None:
+            if typed is not None and file:
+                raise click.UsageError(f"Choose one of --{plural} and --{plural}-file.")
+            command(*library, **{plural: Path(file) if file else typed}, **arguments)
+
+        return run
+
+    return decorate
 
 
 def library_options(*, models: bool) -> Callable[[Command], Command]:

@@ -6,7 +6,14 @@ import click
 
 from indexers.machine import cache_folder
 from retrieval import Library
-from retrieval.cli.options import with_label_set, with_library, with_style
+from retrieval.cli.options import (
+    ENCODER_NAMES,
+    completing,
+    with_folders,
+    with_label_set,
+    with_library,
+    with_style,
+)
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import notice
 
@@ -26,14 +33,7 @@ _DEMO_QUERIES = ("a cat", "something hot to drink", "a person in a space suit", 
     type=click.Path(),
     help="An example to avoid. Repeatable.",
 )
-@click.option(
-    "--in",
-    "folder",
-    multiple=True,
-    metavar="FOLDER",
-    type=click.Path(),
-    help="Only this folder, which is indexed first. Repeatable.",
-)
+@with_folders("Only this folder, which is indexed first. Repeatable.")
 @click.option("--no-scan", is_flag=True, help="Do not index the --in folder first.")
 @click.option(
     "-k", type=int, metavar="N", help="How many hits. Default: 10, or all that are relevant."
@@ -44,10 +44,15 @@ _DEMO_QUERIES = ("a cat", "something hot to drink", "a person in a space suit", 
 @click.option("--after", metavar="DATE", help="Taken on this date or later.")
 @click.option("--before", metavar="DATE", help="Taken before this date.")
 @click.option(
-    "--sort", default="score", metavar="ORDER", help="score (default), or date: newest first."
+    "--sort",
+    shell_complete=completing("score date"),
+    default="score",
+    metavar="ORDER",
+    help="score (default), or date: newest first.",
 )
 @click.option(
     "--encoder",
+    shell_complete=ENCODER_NAMES,
     default="clip",
     metavar="NAME",
     help="clip (default); any other takes examples alone.",

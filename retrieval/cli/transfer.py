@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 from retrieval import Library
-from retrieval.cli.options import with_label_set, with_library, with_style
+from retrieval.cli.options import (
+    ENCODER_NAMES,
+    with_folders,
+    with_label_set,
+    with_library,
+    with_style,
+)
 from retrieval.cli.output import print_summary, printable
 
 _FILE = click.Path()
@@ -15,7 +21,13 @@ _FILE = click.Path()
 @click.option(
     "--vectors", metavar="F.npz", type=_FILE, help="Write the arrays `paths` and `vectors`."
 )
-@click.option("--encoder", default="clip", metavar="NAME", help="Whose vectors. Default: clip.")
+@click.option(
+    "--encoder",
+    shell_complete=ENCODER_NAMES,
+    default="clip",
+    metavar="NAME",
+    help="Whose vectors. Default: clip.",
+)
 @click.option("--labels", metavar="F.csv", type=_FILE, help="Write the labels as a table.")
 @click.option(
     "--folders", metavar="FOLDER", type=_FILE, help="Copy pictures into a subfolder a class."
@@ -28,14 +40,7 @@ _FILE = click.Path()
     "--xmp", metavar="FOLDER", type=_FILE, help="Write keyword sidecars into this folder."
 )
 @click.option("--confirmed", is_flag=True, help="Only labels that a person gave.")
-@click.option(
-    "--in",
-    "folder",
-    multiple=True,
-    metavar="FOLDER",
-    type=_FILE,
-    help="Only this folder. Repeatable.",
-)
+@with_folders("Only this folder. Repeatable.")
 @with_label_set
 @with_library()
 @with_style
@@ -90,7 +95,10 @@ def export_command(
     help="The arrays `paths` and `vectors`, or clip-retrieval's output.",
 )
 @click.option(
-    "--encoder", metavar="NAME", help="Whose vectors. Default: as the file says, or clip."
+    "--encoder",
+    shell_complete=ENCODER_NAMES,
+    metavar="NAME",
+    help="Whose vectors. Default: as the file says, or clip.",
 )
 @click.option(
     "--labels",
@@ -98,14 +106,7 @@ def export_command(
     type=_FILE,
     help="A subfolder a class, or columns file and label.",
 )
-@click.option(
-    "--in",
-    "folder",
-    multiple=True,
-    metavar="FOLDER",
-    type=_FILE,
-    help="Where the files are, if their paths are relative. Repeatable.",
-)
+@with_folders("Where the files are, if their paths are relative. Repeatable.")
 @with_label_set
 @with_library()
 @with_style

@@ -12,11 +12,12 @@ from indexers.machine import AnyPath, real_path
 from prototypes.curation import suspects
 from prototypes.curation.nearby import nearest_rows
 from prototypes.evaluation.metrics import accuracy_interval
-from retrieval.arguments import outermost, to_path
+from retrieval.arguments import outermost
 from retrieval.curation.copies import copy_groups
 from retrieval.curation.space import rows_of
 from retrieval.labelling import statements
 from retrieval.labelling.folder import files_under
+from retrieval.labelling.sources import classes_of_folders
 from retrieval.labelling.space import Space
 from retrieval.results import Audit, Finding, StoredLabel
 from retrieval.spelling import Spelling
@@ -80,11 +81,8 @@ def _read(workspace: Workspace, source: Pictures, spelling: Spelling) -> list[_F
         return [_File(picture, entry.path, entry.label) for picture, entry in located]
     (root,) = outermost([source])
     files = files_under(workspace, [root], ("clip",), scan=True)
-    classes = {
-        folder: spelling.add(to_path(folder[len(root) :]).parts[0])
-        for folder in dict.fromkeys(file.folder for file in files)
-        if folder != root
-    }
+    names = classes_of_folders(root, dict.fromkeys(file.folder for file in files))
+    classes = {folder: spelling.add(name) for folder, name in names.items()}
     return [_File(file.picture, os.fsdecode(file.path), classes.get(file.folder)) for file in files]
 
 

@@ -43,6 +43,8 @@ def cluster(
     paths, file_rows = list(row_of), np.array(list(row_of.values()))
     order = np.lexsort((file_rows, -closeness[file_rows], groups[file_rows]))
     members = np.split(order, np.cumsum(np.bincount(groups[file_rows]))[:-1])
+    ranks = np.argsort([-len(own) for own in members], kind="stable")
+    members, centres = [members[rank] for rank in ranks], centres[ranks]
     words = _words(workspace, [pictures[file_rows[own]] for own in members], prompts)
     repeats, results = Counter(best[0] for best in words), []
     for number, (own, best, place) in enumerate(

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from indexers.catalog import contents
-from indexers.errors import InputError
 from retrieval.labelling.space import Space
 from retrieval.workspace import Workspace
 
@@ -27,8 +26,5 @@ def rows_of(
         )
         space = Space(workspace, ("clip",))
     found, rows = space.of_pictures(pictures)
-    if not len(found):
-        raise InputError(f"No picture has a {space.name} vector, or a file to make one from.")
-    if left_out := len(pictures) - len(found):
-        workspace.reporter.notice(f"Left out {left_out:,} pictures whose files are not at hand.")
+    space.account_for(len(found), len(pictures))
     return space, found, rows

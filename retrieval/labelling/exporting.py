@@ -52,6 +52,7 @@ def to_table(rows: list[StoredLabel], path: Path) -> int:
 
 def to_folders(
     workspace: Workspace,
+    roots: list[bytes],
     rows: list[tuple[int, StoredLabel]],
     target: Path,
     link: bool,
@@ -79,6 +80,13 @@ def to_folders(
     _write_new(
         target / "labels.csv", csv_bytes(map(vars, sorted(placed, key=lambda row: row.path)))
     )
+    everything = selection.pictures(workspace.database, selection.Selection(tuple(roots)))
+    guesses, classless = sum(row.source == MODEL for row in placed), len(everything) - len(chosen)
+    if guesses or classless:
+        workspace.reporter.notice(
+            f"Labels that are a model's guesses: {guesses:,}. Pictures left out, as they have no "
+            f"class: {classless:,}."
+        )
     return len(placed)
 
 

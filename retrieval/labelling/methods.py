@@ -45,9 +45,11 @@ class LabellingMethods:
         `examples` is a mapping of names to pictures, a folder with a subfolder a class, or a table;
         its files are stored as a person's labels. All such labels in the set are learnt from.
         `costs[true][answer]` is the loss of a mistake. `using` is a saved classifier.
+        With no classes or examples, it takes the folder's last classes and those that people gave.
         `select` keeps that many strong, uncorrelated features; `standardise` scales each to 1.
         """
-        from retrieval.labelling.labeller import Labeller, Request
+        from retrieval.labelling.labeller import Labeller
+        from retrieval.labelling.problem import Request
         from retrieval.labelling.space import Features
 
         request = Request(
@@ -218,13 +220,14 @@ class LabellingMethods:
         form, path = one_of(form, ("csv", "folders", "xmp"), "form"), real_path(target)
         if (link or split) and form != "folders":
             raise InputError("Links and a split are for exporting folders.")
-        rows = exporting.stored_labels(self._workspace, outermost(folder), label_set, confirmed)
+        roots = outermost(folder)
+        rows = exporting.stored_labels(self._workspace, roots, label_set, confirmed)
         if not rows:
             raise InputError(
                 f"There are no such labels in the set {label_set!r}. Label a folder first."
             )
         if form == "folders":
-            return exporting.to_folders(self._workspace, rows, path, link, split)
+            return exporting.to_folders(self._workspace, roots, rows, path, link, split)
         if form == "xmp":
             return exporting.to_sidecars(self._workspace, [row for _, row in rows], path)
         return exporting.to_table([row for _, row in rows], path)

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,7 @@ _FILE = (
 )
 _CLASS = ("label", "class", "class name", "category", "labels")
 _TAGS = ("tags", "tag", "keywords")
+_PARTS = frozenset(["train", "training", "val", "valid", "validation", "test", "testing"])
 _NO = frozenset(["0", "false", "no", "n"])
 
 
@@ -63,27 +64,33 @@ def read_entries(
     return _read_table(source, reporter, _Finder([source.parent, *folders]), group, role)
 
 
+def classes_of_folders(root: bytes, folders: Iterable[bytes]) -> dict[bytes, str]:
+    """The class of each folder of pictures under `root`: the name of its first level.
+
+    If that level only divides the set into train, validation and test, it is the second level.
+    """
+    levels = {folder: os.fsdecode(folder[len(root) :]).split(os.sep) for folder in folders}
+    deep = [names for names in levels.values() if names[0]]
+    skip = any(names[1] for names in deep) and all(names[0].lower() in _PARTS for names in deep)
+    return {folder: names[skip] for folder, names in levels.items() if names[0] and names[skip]}
+
+
 def _read_folder(source: Path, reporter: Reporter, role: str) -> list[Entry]:
     root, entries = scan.folder_key(source), []
-    for folder, files in scan.walk(
-        root, lambda p, why: reporter.notice(f"Skipped {os.fsdecode(p)}: {why}")
-    ):
-        label = os.fsdecode(folder[len(root) :].partition(scan.SEPARATOR)[0])
+    walk = scan.walk(root, lambda p, why: reporter.notice(f"Skipped {os.fsdecode(p)}: {why}"))
+    listings = dict(walk)
+    classes = classes_of_folders(root, listings)
+    for folder, files in listings.items():
         paths = sorted(os.fsdecode(folder + file[0]) for file in files)
-        if label:
-            entries += [Entry(path, label, path, role) for path in paths]
+        if folder in classes:
+            entries += [Entry(path, classes[folder], path, role) for path in paths]
         elif paths:
-            reporter.notice(f"{len(paths):,} pictures in {source} are in no class's folder.")
+            place = Path(os.fsdecode(folder))
+            reporter.notice(f"{len(paths):,} pictures in {place} are in no class's folder.")
     if not entries:
         raise InputError(f"{source} has no subfolders with pictures. Make one for each class.")
-    filled = {entry.label for entry in entries}
-    for child in sorted(source.iterdir()):
-        if (
-            child.is_dir()
-            and child.name not in filled
-            and not scan.is_ignored(os.fsencode(child.name))
-        ):
-            reporter.notice(f"The class {child.name!r} has no pictures in {source}.")
+    for name in sorted(set(classes.values()) - {entry.label for entry in entries}):
+        reporter.notice(f"The class {name!r} has no pictures in {source}.")
     return entries
 
 

@@ -86,11 +86,23 @@ class Space:
             [encoding.encode_images(self.workspace, images, n) for n in self.encoders]
         )
 
+    def account_for(self, found: int, wanted: int) -> None:
+        """Say so if only `found` of the `wanted` pictures have rows."""
+        if not found:
+            raise InputError(f"No picture has a {self.name} vector, or a file to make one from.")
+        if found < wanted:
+            self.workspace.reporter.notice(
+                f"Left out {wanted - found:,} pictures whose files are not at hand."
+            )
+
+    def reads_names(self, head: str) -> bool:
+        return "clip" in self.encoders and head in ("auto", "zero-shot")
+
     def rule(self, head: str, classes: dict[str, list[str]], features: Features) -> Rule:
         """A rule with the classes' text vectors, where the space and the head have a use for
         them.
         """
-        if "clip" not in self.encoders or head not in ("auto", "zero-shot"):
+        if not self.reads_names(head):
             return (
                 Rule(head, len(classes), **vars(features))
                 if head in LEARNERS

@@ -93,3 +93,18 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left_and_a_table(tmp_path):
             screen += os.read(ours, 65536)
     assert b"/s, 0:" in screen
     assert b" left" in screen
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("dup", ["duplicates"]), ("search --sort d", ["date"]), ("index . --encoder di", ["dinov2"])],
+)
+def test_the_shell_completes_commands_and_values(typed, offered):
+    env = {"_PROTOLENS_COMPLETE": "bash_complete", "COMP_WORDS": f"protolens {typed}"}
+    lines = protolens(env=env | {"COMP_CWORD": str(len(typed.split()))}).stdout.split()
+    assert lines == [f"plain,{word}" for word in offered]
+
+
+def test_a_misspelt_command_gets_a_hint_and_no_summary_is_cut_short():
+    assert "Did you mean 'search'?" in protolens("serch", status=2).stderr
+    assert "...\n" not in protolens("--help").stdout.partition("Commands:")[2]

@@ -236,3 +236,22 @@ def test_the_commands(sorted_folder, tmp_path, monkeypatch):
     assert json_rows("evaluate", sorted_folder, "--shots", 1)[0]["accuracy"] == 1
     assert "astronaut\t1.000" in protolens("evaluate", sorted_folder).stdout
     protolens("search", "a submarine", "--relevant", status=1)
+
+
+def test_a_run_that_names_no_classes_goes_on_with_the_last_ones(sorted_folder, library):
+    first = library.label(sorted_folder, {"pet": "a cat", "drink": "coffee", "pilot": "a woman"})
+    library.mark(sorted_folder / "cat/cat0.jpg", "pet")
+    assert [one.best for one in library.label(sorted_folder)] == [one.best for one in first]
+    assert library.labeller(sorted_folder / "cat").classes == ["pet"]
+
+
+def test_the_parts_of_a_split_set_are_not_taken_for_classes(ledger, tmp_path):
+    for start, folder in enumerate(["train/cat", "train/dog/old", "Test/cat", "val/test"]):
+        fill(tmp_path / "set" / folder, 1, start)
+    ledger.import_labels(tmp_path / "set")
+    assert {row.path.stem: row.label for row in ledger.labels()} == {
+        "000": "cat",
+        "001": "dog",
+        "002": "cat",
+        "003": "test",
+    }
