@@ -2,7 +2,7 @@
 
 python -m benchmarks.growth DATA [--library FOLDER] [--work FOLDER]
 
-The pictures are 64 px mixtures of two real ones, and their CLIP vectors the same mixtures with
+The pictures are 64 px mixtures of crops of two real ones, and their CLIP vectors the same mixtures with
 noise. One in twenty is a recompressed copy of the one before it.
 """
 
@@ -22,14 +22,14 @@ _SIDE = 64
 COMMANDS = (
     "status",
     "index pictures",
-    "search rose",
-    "search rose --in pictures/rose",
-    "search rose --after 2001",
+    "search bird",
+    "search bird --in pictures/cat",
+    "search bird --after 2001",
     "search --before 2100",
-    "search rose --relevant",
-    "label pictures --classes bird,cat,rose,ship --encoder clip",
-    "search rose --label ship",
-    "tag pictures --tags bird,cat,rose,ship --method whole",
+    "search bird --relevant",
+    "label pictures --classes bird,cat,flower,ship --encoder clip",
+    "search bird --label ship",
+    "tag pictures --tags bird,cat,flower,ship --method whole",
     "evaluate pictures --head prototype --encoder clip --split holdout",
     "export --labels out/labels.csv",
     "import --labels out/labels.csv",
@@ -48,14 +48,18 @@ def make(source: Library, data: Path, work: Path, count: int) -> None:
     source.export_vectors(work / "real.npz", folder=[data / "flowers", data / "cifar10"])
     stored = dict(np.load(work / "real.npz"))
     real = dict(zip(stored["paths"].tolist(), stored["vectors"], strict=True))
-    pixels = [Image.open(path).convert("RGB").resize((2 * _SIDE,) * 2) for path in paths]
+    pixels = [Image.open(path).convert("RGB").resize((4 * _SIDE,) * 2) for path in paths]
     random, names = np.random.default_rng(0), []
     vectors = random.standard_normal((count, stored["vectors"].shape[1]), np.float32) * 0.005
     for number in range(count):
         if is_new := number % 20 < 19:
-            pair, corners = random.integers(len(paths), size=2), random.integers(_SIDE, size=(2, 2))
+            pair, corners = (
+                random.integers(len(paths), size=2),
+                random.integers(3 * _SIDE, size=(2, 2)),
+            )
             crops = (pixels[p].crop((*c, *c + _SIDE)) for p, c in zip(pair, corners, strict=True))
-            image = Image.blend(*crops, 0.45)
+            turns = random.integers(len(Image.Transpose), size=2).tolist()
+            image = Image.blend(*map(Image.Image.transpose, crops, turns), 0.45)
         names.append(work / "pictures" / paths[pair[0]].parent.name / f"{number}.jpg")
         names[-1].parent.mkdir(parents=True, exist_ok=True)
         image.save(names[-1], quality=90 if is_new else 50)

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from PIL import Image
 
@@ -93,10 +94,51 @@ def rescan(work: Path, count: int = 100_000) -> None:
     row(f"Rescan {count:,}", f"{mine.seconds:.2f} s", f"{bare.seconds:.2f} s", ratio)
 
 
+def others(data: Path, work: Path) -> None:
+    """Work that has no peer, beside CLIP on the same 200 photos as JPEG."""
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    photos = sorted((data / "imagenet/images").iterdir())[:200]
+    for ending in ("jpg", "png", "heic"):
+        (work / ending).mkdir()
+        for photo in photos:
+            options = {"enc_params": {"preset": "ultrafast"}} if ending == "heic" else {}
+            Image.open(photo).convert("RGB").save(
+                work / ending / f"{photo.stem}.{ending}", **options
+            )
+
+    def index(ending: str, *options: str) -> Cost:
+        shutil.rmtree(work / "other", ignore_errors=True)
+        return run(
+            [
+                PROTOLENS,
+                "index",
+                work / ending,
+                "--library",
+                work / "other",
+                "--model",
+                MODEL,
+                *options,
+            ]
+        )
+
+    usual = index("jpg")
+    costs = {"Index 200 JPEGs": usual, "As PNG": index("png"), "As HEIC": index("heic")}
+    costs["With `--encoder dinov2`"] = index("jpg", "--encoder", "dinov2")
+    costs["With `--full-precision`"] = index("jpg", "--full-precision")
+    with mock.patch.dict(os.environ, PROTOLENS_CACHE=str(work / "cache")):
+        costs["With the first preparation of the model"] = index("jpg")
+    costs["`--help`"] = run([PROTOLENS, "--help"])
+    header("Work", "Cost", "Time beside the first")
+    for name, cost in costs.items():
+        row(name, cost, f"{cost.seconds / usual.seconds:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds imagenet/images and camera")
-    parser.add_argument("--peer", help="rclip's command; without it only the rescan is timed")
+    parser.add_argument("--peer", help="rclip's command; without it only our own work is timed")
     parser.add_argument("--peer-index", type=Path, help="the peer's database, which is deleted")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
@@ -104,6 +146,7 @@ def main() -> None:
         if arguments.peer:
             compare(arguments, Path(work))
         rescan(Path(work))
+        others(arguments.data, Path(work))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Ranking = tuple[np.ndarray, np.ndarray]
 # Fewer candidates than this are quicker to read and score than to filter inside FAISS.
-_FEW = 4096
+FEW = 4096
 # How many of a compressed shortlist are scored before asking whether more are needed.
 _FIRST_SCORED = 256
 _LONGEST_STRETCH = 16_384
@@ -64,7 +64,7 @@ class Neighbours:
     def candidates(self, query: np.ndarray, count: int, among: Sequence[int] | None) -> Candidates:
         """Every picture, or all of `among`, for a caller who wants about `count` near ones."""
         database, encoder = self._database, self._encoder
-        if among is not None and len(among) <= max(_FEW, count):
+        if among is not None and len(among) <= max(FEW, count):
             return Candidates(vectors.blocks_of(database, encoder, among), iter(()), True)
         opened, newer = database.remember(("neighbours", encoder), self._load)
         unranked: Iterable[Block] = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -189,7 +190,8 @@ class Library(LabellingMethods, CurationMethods):
         from retrieval import upkeep
 
         database = self._workspace.database
-        return database.remember("status", lambda: upkeep.status(database))
+        status = database.remember("status", lambda: upkeep.status(database))
+        return replace(status, vectors=dict(status.vectors))
 
     def prune(self, *, yes: bool = False, include_offline: bool = False) -> PruneReport:
         """Forget files that the last scan did not find. Without `yes`, only say which.

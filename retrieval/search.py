@@ -1,5 +1,6 @@
 """The `search` job."""
 
+import functools
 import itertools
 import os
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from indexers.catalog.database import Database
 from indexers.catalog.selection import Selection
 from indexers.errors import InputError
 from indexers.machine import AnyPath
-from indexers.neighbours import Neighbours
+from indexers.neighbours import FEW, Neighbours
 from retrieval import indexing
 from retrieval.arguments import outermost
 from retrieval.dates import When, start_of
@@ -66,11 +67,8 @@ def search(
     relevant: bool,
 ) -> list[Hit]:
     """The best min(count, eligible) hits; without a query, the newest."""
-    database, chosen, roots = (
-        workspace.database,
-        filters.selection(workspace.database),
-        outermost(filters.folders),
-    )
+    database = workspace.database
+    chosen, roots = filters.selection(database), outermost(filters.folders)
     query.check(encoder)
     if relevant and not query.texts:
         raise InputError("Only a search with words can tell what is relevant. Add some words.")
@@ -106,8 +104,13 @@ def _by_score(
     chosen: Selection,
     eligible: list[int] | None,
 ) -> Callable[[int], Ranking]:
-    """Listing all eligible pictures is slow, so the first rankings try without."""
+    """Listing all eligible pictures is slow, so the first rankings try without, unless they are
+    few.
+    """
     tries = itertools.count(1)
+    if eligible is None and chosen.folders:
+        some = selection.pictures(database, chosen, FEW + 1)
+        eligible = some if len(some) <= FEW else None
 
     def rank(depth: int) -> Ranking:
         nonlocal eligible
@@ -121,7 +124,9 @@ def _by_score(
 
 def _by_date(database: Database, chosen: Selection) -> Callable[[int], Ranking]:
     def rank(depth: int) -> Ranking:
-        pictures = selection.newest(database, chosen, depth)
+        # The app asks for this on every redraw of an empty search.
+        newest = functools.partial(selection.newest, database, chosen, depth)
+        pictures = database.remember(("newest", chosen, depth), newest)
         return pictures, [None] * len(pictures)
 
     return rank

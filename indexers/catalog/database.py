@@ -84,6 +84,9 @@ class Database:
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What `compute` gave last time, if nobody has written to the catalog since."""
         with self._guard():
+            # What a transaction sees may yet be rolled back.
+            if self._connection.in_transaction:
+                return compute()
             state = self.value("PRAGMA data_version"), self._connection.total_changes
             if self._memory[0] != state:
                 self._memory = state, {}

@@ -33,7 +33,8 @@ def names(database: Database, label_set: str, role: str | None = None) -> list[s
     """Every label in a set, or those of one role; people's first."""
     sql = """SELECT label FROM labels WHERE label_set = ? AND role = coalesce(?, role)
         AND label != '' GROUP BY label ORDER BY max(source) DESC, label"""
-    return [row[0] for row in database.rows(sql, [label_set, role])]
+    rows = database.remember((sql, label_set, role), lambda: database.rows(sql, [label_set, role]))
+    return [row[0] for row in rows]
 
 
 def by_people(database: Database, label_set: str, role: str) -> list[Label]:

@@ -64,11 +64,11 @@ def files(database: Database, selection: Selection) -> list[File]:
     return list(map(File._make, database.rows(sql, parameters)))
 
 
-def pictures(database: Database, selection: Selection) -> list[int]:
-    """Every picture that has a selected file."""
+def pictures(database: Database, selection: Selection, most: int = -1) -> list[int]:
+    """Every picture that has a selected file, or the `most` that are found first."""
     where, parameters = selection.clause()
-    sql = f"SELECT DISTINCT picture FROM {_JOINED} WHERE {where}"
-    return [row[0] for row in database.rows(sql, parameters)]
+    sql = f"SELECT DISTINCT picture FROM {_JOINED} WHERE {where} LIMIT ?"
+    return [row[0] for row in database.rows(sql, [*parameters, most])]
 
 
 def newest(database: Database, selection: Selection, count: int) -> list[int]:

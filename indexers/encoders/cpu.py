@@ -94,8 +94,8 @@ def _agree(cosines: list[float]) -> bool:
 class PatchTokens:
     """(n, 224, 224, 3) tiles to DINOv2's (n, 256, 384) patch tokens, spread over the cores."""
 
-    def __init__(self, folder: Path, full_precision: bool, reporter: Reporter) -> None:
-        self._tower = CpuTower(folder, full_precision, reporter, patches=True)
+    def __init__(self, folder: Path, reporter: Reporter) -> None:
+        self._tower = CpuTower(folder, False, reporter, patches=True)
         self._pool = ThreadPoolExecutor(core_count())
 
     def __call__(self, tiles: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Overlapping squares of a picture, each through another encoder."""
 
+import functools
+
 import numpy as np
 from PIL import Image
 
@@ -11,6 +13,7 @@ _GRIDS = ((0.75, 2, 2), (0.4, 4, 3))
 _COUNT = sum(along * across for _, along, across in _GRIDS)
 
 
+@functools.lru_cache(maxsize=4096)
 def region_boxes(width: int, height: int) -> list[tuple[int, int, int, int]]:
     """The squares in pixels, with right and bottom just outside."""
     boxes = []

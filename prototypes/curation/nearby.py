@@ -20,8 +20,9 @@ def principal_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     return unit_rows(vectors @ directions - centre @ directions)
 
 
-def nearest_rows(vectors: np.ndarray, count: int) -> np.ndarray:
-    """(rows, up to `count`): other rows, nearest first by centred cosine."""
+def nearest_rows(vectors: np.ndarray, count: int, of: np.ndarray | None = None) -> np.ndarray:
+    """For each row, or each `of` some, up to `count` others: nearest first, by centred cosine."""
+    of = np.arange(len(vectors)) if of is None else of
     count = min(count, len(vectors) - 1)
     if len(vectors) <= _ALL_PAIRS:
         rows = unit_rows(vectors - vectors.mean(axis=0))
@@ -32,8 +33,8 @@ def nearest_rows(vectors: np.ndarray, count: int) -> np.ndarray:
         index.cp.max_points_per_centroid, index.nprobe = 40, _CELLS_SEARCHED
         index.train(rows)
     index.add(rows)
-    found = index.search(rows, count + 1)[1]
-    own = np.arange(len(rows))[:, None]
+    found = index.search(rows[of], count + 1)[1]
+    own = of[:, None]
     # A row is not always its own first neighbour, as another may be equal to it.
     found = np.take_along_axis(found, np.argsort(found == own, axis=1, kind="stable"), 1)[:, :count]
     # Nearly empty cells may not give enough.

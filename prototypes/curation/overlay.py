@@ -19,7 +19,9 @@ _MARGINS = (0, 0.06, 0.12, 0.18)
 _SPANS = np.array([(start, 1 - end) for start, end in itertools.product(_MARGINS, repeat=2)])
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _PAIRS_AT_ONCE = 128
-_LEAST_OVERLAP, _HOPELESS = 0.4, 0.7
+_LEAST_OVERLAP = 0.4
+# A pair that is further than this below the mark is given up.
+_REFINING_GAINS = 0.1
 
 
 def sketch_detail(sketches: np.ndarray) -> np.ndarray:
@@ -62,28 +64,35 @@ def _zooms(side: int) -> np.ndarray:
     return np.maximum(0, 1 - abs(places.clip(0, side - 1)[..., None] - cells)).astype(np.float32)
 
 
-def agreement(whole: np.ndarray, part: np.ndarray, crop: np.ndarray) -> float:
-    """The correlation of two (SIDE, SIDE) pictures' detail, after refining `crop` by ECC.
+def coincide(whole: np.ndarray, part: np.ndarray, crop: np.ndarray, least: float) -> bool:
+    """Whether the detail of two (SIDE, SIDE) pictures reaches a correlation of `least`.
 
-    ECC is Evangelidis and Psarakis (2008). Pictures with little in common score 0.
+    If `crop` is not good enough, ECC (Evangelidis and Psarakis, 2008) refines it in two steps.
     """
     (top, bottom), (left, right) = crop
     warp = np.array([[right - left, 0, left * SIDE], [0, bottom - top, top * SIDE]], np.float32)
     whole, part = whole.astype(np.float32), part.astype(np.float32)
-    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-3
-    try:
-        for side in (SIDE // 2, SIDE):
-            small = [
-                _detail(cv2.resize(one, (side, side), None, 0, 0, cv2.INTER_AREA))
-                for one in (part, whole)
-            ]
-            warp[:, 2] *= side / SIDE
-            score, warp = cv2.findTransformECC(*small, warp, cv2.MOTION_AFFINE, stop, None, 1)
-            if score < _HOPELESS:
-                return 0.0
-            warp[:, 2] *= SIDE / side
-    except cv2.error:  # They do not converge.
-        return 0.0
+    if crop.tolist() == [[0, 1], [0, 1]] and _correlation(whole, part, warp) >= least:
+        return True
+    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 2e-3
+    for side in (SIDE // 2, SIDE):
+        small = (cv2.resize(one, (side, side), None, 0, 0, cv2.INTER_AREA) for one in (part, whole))
+        warp[:, 2] *= side / SIDE
+        try:
+            score, warp = cv2.findTransformECC(
+                *map(_detail, small), warp, cv2.MOTION_AFFINE, stop, None, 1
+            )
+        except cv2.error:  # They do not converge.
+            return False
+        warp[:, 2] *= SIDE / side
+        if score < least - _REFINING_GAINS:
+            return False
+        if (score := _correlation(whole, part, warp)) >= least or score < least - _REFINING_GAINS:
+            break
+    return score >= least
+
+
+def _correlation(whole: np.ndarray, part: np.ndarray, warp: np.ndarray) -> float:
     size, flags = (SIDE, SIDE), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     laid = cv2.warpAffine(whole, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     common = cv2.warpAffine(np.ones_like(whole), warp, size, flags=flags) > 0.99

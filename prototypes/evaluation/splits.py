@@ -9,6 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 Split = tuple[np.ndarray, np.ndarray]
 MOST_LEFT_OUT = 5000
+# Weighing every class of every group takes minutes for more groups than this, and gains nothing.
+_MOST_BALANCED = 2000
 
 
 def merge_groups(*groupings: np.ndarray) -> np.ndarray:
@@ -35,6 +37,9 @@ def k_fold(y: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[Spl
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         if len(set(groups)) == len(y):
             return list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(y, y))
+        if len(set(groups)) > _MOST_BALANCED:
+            parts = deal(y, groups, np.full(folds, 1 / folds), seed)
+            return [(np.flatnonzero(parts != n), np.flatnonzero(parts == n)) for n in set(parts)]
         splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
         return [split for split in splitter.split(y, y, groups) if min(map(len, split))]
 

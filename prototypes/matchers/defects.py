@@ -5,6 +5,8 @@ import numpy as np
 
 Box = tuple[int, int, int, int]
 _MOST_BOXES = 200
+# Among enough samples, one that is this many robust deviations above the median is odd.
+_ENOUGH_TO_TELL, _ODD = 8, 2.5
 
 
 def boxes(deviations: np.ndarray, limit: float, gap: int) -> list[Box]:
@@ -24,9 +26,16 @@ def boxes(deviations: np.ndarray, limit: float, gap: int) -> list[Box]:
     ]
 
 
-def limit_from(held_out: list[float]) -> float:
-    """The largest deviation to allow, from those of good parts that were held out.
+def limit_from(held_out: list[float]) -> tuple[float, float]:
+    """The largest deviation to allow, from those of good parts that were held out, and the share
+    of good parts that it is expected to fail.
 
     A new good part is worse than all n of them once in n + 1 times. Few samples get more margin.
+    An odd sample would let defects pass, so it is left out, and counted as one that fails.
     """
-    return max(held_out) * (1 + 0.5 / len(held_out))
+    values = np.array(held_out)
+    middle = np.median(values)
+    spread = max(1.4826 * np.median(abs(values - middle)), 0.1 * middle)
+    usual = values[values <= middle + _ODD * spread] if len(values) >= _ENOUGH_TO_TELL else values
+    limit = float(usual.max() * (1 + 0.5 / len(usual)))
+    return limit, (int((values > limit).sum()) + 1) / (len(values) + 1)

@@ -40,14 +40,13 @@ def copy_groups(workspace: Workspace, pictures: Sequence[int], encoder: str) -> 
     """A group number for each picture. The encoder's vectors help where the pictures have them."""
     distinct, position = np.unique(pictures, return_inverse=True)
     judge, groups = _Judge(workspace, distinct, encoder), np.arange(len(distinct))
-    rows, tried = groups, np.empty(0, int)
-    while len(rows) > 1:
-        pairs = np.unique(np.sort(judge.candidates(rows), axis=1) @ [len(groups), 1])
+    rows, asking, tried = groups, np.ones(len(groups), bool), np.empty(0, int)
+    while asking.any():
+        pairs = np.unique(np.sort(judge.candidates(rows, asking), axis=1) @ [len(groups), 1])
         pairs, tried = np.setdiff1d(pairs, tried, assume_unique=True), np.union1d(pairs, tried)
         groups = judge.merge(groups, np.stack(np.divmod(pairs, len(groups)), axis=1))
         # The members of a large group are each other's only neighbours, so one of them asks again.
-        if np.bincount(groups[rows]).max() <= _NEIGHBOURS:
-            break
+        asking = (np.bincount(groups[rows]) > _NEIGHBOURS)[groups]
         rows = np.unique(groups, return_index=True)[1]
     return groups[position]
 
@@ -91,18 +90,19 @@ class _Judge:
         self._detailed = np.asarray(self._detail.any(axis=1))
         self._reach = np.zeros(len(pictures), np.float32)
 
-    def candidates(self, rows: np.ndarray) -> np.ndarray:
-        """Pairs among some rows."""
+    def candidates(self, rows: np.ndarray, asking: np.ndarray) -> np.ndarray:
+        """Pairs of those rows that are `asking` with their nearest among the rows."""
         pairs = [np.empty((0, 2), int)]
         for table, table_row, usable in (
             (self._vectors, self._vector_row, self._vector_row >= 0),
             (self._detail, np.arange(len(self._detail)), self._detailed),
         ):
-            if len(own := rows[usable[rows]]) > 1:
+            own = rows[usable[rows]]
+            if len(own) > 1 and len(askers := np.flatnonzero(asking[own])):
                 part = table if len(own) == len(table) else table[table_row[own]]
-                near = nearest_rows(part, _NEIGHBOURS)
-                pairs.append(np.stack([own.repeat(near.shape[1]), own[near].ravel()], axis=1))
-                if table is self._vectors and not self._sketched.all():
+                near = nearest_rows(part, _NEIGHBOURS, askers)
+                pairs.append(np.stack([own[askers].repeat(near.shape[1]), own[near].ravel()], 1))
+                if table is self._vectors and asking.all() and not self._sketched.all():
                     self._reach[own] = copy_reach(part, near[:, -1])
         return np.concatenate(pairs)
 
@@ -156,7 +156,7 @@ class _Judge:
             whole, part = map(pixels, pairs[number].tolist())
             if whole is None or part is None:
                 return bool(scores[number] >= _SKETCHES_ALONE)
-            return overlay.agreement(whole, part, crops[number]) >= _PIXELS_AGREE
+            return overlay.coincide(whole, part, crops[number], _PIXELS_AGREE)
 
         # Each group's likeliest pair goes first, since a proof makes others needless.
         waiting = np.arange(len(pairs))

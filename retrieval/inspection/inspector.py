@@ -1,7 +1,7 @@
 """The `inspect` job."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import numpy as np
 
@@ -65,9 +65,12 @@ class Inspector:
         self.method, self._checker, held_out = self._prepare(
             method, threshold is None, reporter or Reporter()
         )
-        self.threshold, self.false_reject_rate = threshold or self._threshold(held_out), None
-        if len(held_out) > 1 and len(self._samples) > 1:
-            self.false_reject_rate = 1 / (len(held_out) + 1)
+        limit, rate = defects.limit_from(held_out or [0])
+        few = self.method == "compare" and len(held_out) < _ENOUGH_SAMPLES
+        # A deviation of 1 is the most there is, and must fail.
+        limit = min(max(limit, USUAL_LIMIT if few else _LEAST_LIMIT), 0.95)
+        self.threshold = threshold or 1 - limit
+        self.false_reject_rate = rate if held_out and len(self._samples) > 1 else None
 
     def inspect(self, picture: Source) -> Verdict:
         """A picture that is unreadable, blank or cannot be aligned fails, with a reason."""
@@ -111,30 +114,28 @@ class Inspector:
     def _prepare(
         self, method: str, calibrate: bool, reporter: Reporter
     ) -> tuple[str, Comparison | NearestPatch, list[float]]:
-        several = len(self._samples) > 1
-        one_size = len({sample.shape for sample in self._samples}) == 1
+        """The method, its checker and, to `calibrate`, the held-out samples' deviations."""
         try:
-            if method == "compare" or (method == "auto" and one_size):
-                # Samples that cannot be compared are an error only if that method was asked for.
-                with suppress(NotFound, ValueError) if method == "auto" else nullcontext():
-                    comparison = Comparison(self._samples, self._ignore)
-                    held_out = (
-                        comparison.held_out() if several and (calibrate or method == "auto") else []
-                    )
-                    if method == "compare" or not several or np.median(held_out) <= _MOST_VARIATION:
-                        return "compare", comparison, held_out if calibrate else []
+            if method == "compare":
+                comparison = Comparison(self._samples, self._ignore)
+                several = len(self._samples) > 1
+                return method, comparison, comparison.held_out() if calibrate and several else []
+            if method == "auto" and (fixed := self._as_fixed_appearance()):
+                return "compare", fixed[0], fixed[1] if calibrate else []
             from indexers.encoders import cpu, names, prepared
 
-            tokens = cpu.PatchTokens(
-                prepared.ensure(names.DINOV2, reporter).folder, False, reporter
-            )
-            patches = NearestPatch(self._samples, tokens, self._ignore)
+            folder = prepared.ensure(names.DINOV2, reporter).folder
+            patches = NearestPatch(self._samples, cpu.PatchTokens(folder, reporter), self._ignore)
             return "patches", patches, patches.held_out() if calibrate else []
         except (NotFound, ValueError) as cause:
             raise InputError(f"Cannot use these good samples: {cause}.") from cause
 
-    def _threshold(self, held_out: list[float]) -> float:
-        few = self.method == "compare" and len(held_out) < _ENOUGH_SAMPLES
-        limit = max(defects.limit_from(held_out or [0]), USUAL_LIMIT if few else _LEAST_LIMIT)
-        # A deviation of 1 is the most there is, and must fail.
-        return 1 - min(limit, 0.95)
+    def _as_fixed_appearance(self) -> tuple[Comparison, list[float]] | None:
+        """The comparison and its held-out deviations, if the samples align and agree."""
+        if len({sample.shape for sample in self._samples}) == 1:
+            with suppress(NotFound, ValueError):
+                comparison = Comparison(self._samples, self._ignore)
+                held_out = comparison.held_out() if len(self._samples) > 1 else []
+                if np.median(held_out or [0]) <= _MOST_VARIATION:
+                    return comparison, held_out
+        return None
