@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/protolens demo
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile --durations 15
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

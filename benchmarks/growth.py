@@ -2,8 +2,8 @@
 
 python -m benchmarks.growth DATA [--library FOLDER] [--work FOLDER]
 
-The pictures are 64 px mixtures of crops of two real ones, and their CLIP vectors the same mixtures with
-noise. One in twenty is a recompressed copy of the one before it.
+The pictures are 64 px mixtures of crops of two real ones, and their CLIP vectors the same mixtures
+with noise. One in twenty is a recompressed copy of the one before it.
 """
 
 import shlex

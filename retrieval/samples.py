@@ -1,9 +1,9 @@
 """Sample photos, which come with scikit-image."""
 
 import importlib.util
-import shutil
 from pathlib import Path
 
+from indexers.atomic import replacing
 from indexers.machine import cache_folder
 
 # Each is in the public domain or under CC0, as scikit-image's documentation of it says.
@@ -22,5 +22,6 @@ def sample_folder() -> Path:
     for name in _PHOTOS.split():
         source, copy = Path(package.origin).parent / "data" / name, folder / name
         if not copy.exists() or copy.stat().st_size != source.stat().st_size:
-            shutil.copyfile(source, copy)
+            with replacing(copy) as file:
+                file.write(source.read_bytes())
     return folder

@@ -18,12 +18,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_folders(tmp_path_factory):
-    """Models are prepared afresh unless PROTOLENS_TEST_CACHE names a cache. The user's library
-    is never touched.
-    """
-    os.environ["PROTOLENS_CACHE"] = os.environ.get("PROTOLENS_TEST_CACHE") or str(
-        tmp_path_factory.mktemp("cache")
-    )
+    """The user's library is never touched. Models are prepared afresh in each run, once for all
+    its processes, unless PROTOLENS_TEST_CACHE names a cache."""
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    os.environ["PROTOLENS_CACHE"] = os.environ.get("PROTOLENS_TEST_CACHE", str(run / "cache"))
     os.environ["PROTOLENS_LIBRARY"] = str(tmp_path_factory.mktemp("default-library"))
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
