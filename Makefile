@@ -7,7 +7,8 @@ demo: .venv/installed
 	$(BIN)/protolens demo
 
 test: lint
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile --durations 15
+	$(BIN)/python -m compileall -q retrieval indexers prototypes
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
