@@ -42,6 +42,7 @@ class Neighbours:
     def __init__(self, database: Database, encoder: str, reporter: Reporter) -> None:
         self._database, self._encoder, self._reporter = database, encoder, reporter
         self._open: dict[Shard, OpenShard] = {}
+        self._harms = 0
 
     def nearest(self, query: np.ndarray, count: int, among: Sequence[int] | None = None) -> Ranking:
         """The `count` pictures nearest to a unit vector and their cosines, best first.
@@ -66,7 +67,9 @@ class Neighbours:
         database, encoder = self._database, self._encoder
         if among is not None and len(among) <= max(FEW, count):
             return Candidates(vectors.blocks_of(database, encoder, among), iter(()), True)
-        opened, newer = database.remember(("neighbours", encoder), self._load)
+        # Reading a mapped file that has since been cut short would end the process.
+        self._harms += not all(shards.is_intact(database, shard) for shard in self._open)
+        opened, newer = database.remember(("neighbours", encoder, self._harms), self._load)
         unranked: Iterable[Block] = (
             vectors.blocks(database, encoder, _last_row(opened)) if newer is None else newer
         )

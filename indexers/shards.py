@@ -5,6 +5,7 @@ import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexers import identity
@@ -120,12 +121,16 @@ def _sound(database: Database, encoder: str, pruned: bool) -> list[Shard]:
     """The recorded shards, up to the first that is damaged or has lost a tenth of its rows."""
     shards = []
     for shard in map(Shard._make, json.loads(database.setting(f"shards:{encoder}") or "[]")):
-        if _digest(database, shard.file) != shard.digest or (
+        if not is_intact(database, shard) or (
             pruned and len(_rows_after(database, encoder, *shard[1:3])) < 0.9 * shard.rows
         ):
             break
         shards.append(shard)
     return shards
+
+
+def is_intact(database: Database, shard: Shard) -> bool:
+    return _digest(database, shard.file) == shard.digest
 
 
 def _digest(database: Database, name: str) -> str | None:
@@ -161,7 +166,8 @@ def _extend(
     database: Database, encoder: str, shards: list[Shard], reporter: Reporter
 ) -> list[Shard]:
     """Keep the full shards and add others for all later rows. A killed run keeps those it made."""
-    stage, shards = "Building the search index", [s for s in shards if s.rows == SHARD_ROWS]
+    stage = "Building the search index"
+    shards = list(takewhile(lambda shard: shard.rows == SHARD_ROWS, shards))
     done, total = 0, uncovered(database, encoder, shards)
     while done < total:
         reporter.progress(stage, done, total)

@@ -63,6 +63,7 @@ def test_a_burst_that_codes_cannot_tell_apart_is_searched_more_deeply(stocked, t
 @pytest.mark.parametrize("harm", ["delete", "cut", "overwrite"])
 def test_a_harmed_file_changes_no_answer_and_the_search_rebuilds_it(stocked, harm):
     library, vectors = stocked
+    check(library, vectors)
     file = library.path / listed(library)[0].file
     if harm == "delete":
         file.unlink()
