@@ -95,7 +95,7 @@ def _groups(event: widgets.Event) -> None:
         chosen=group.typical[0],
     )
     with st.form("class", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Class name", group.name)
+        name = st.text_input("Class name", group.words[0])
         made = st.form_submit_button("Make this group a class")
     if made:
         change = library().make_class(group, name, label_set=label_set())
