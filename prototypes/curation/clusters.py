@@ -32,7 +32,8 @@ def find_groups(
         cuts = [
             fcluster(tree, n, "maxclust") - 1 for n in ([count] if count else range(2, most + 1))
         ]
-        groups = cuts[_finest_peak(np.array([_silhouette(smooth, cut) for cut in cuts]))]
+        scores = np.array([_silhouette(smooth, cut) for cut in cuts])
+        groups = cuts[_finest_peak(scores, len(sample))]
     for _ in range(2):
         centres = unit_rows(class_sums(sample, groups, groups.max() + 1))
         groups = (sample @ centres.T).argmax(axis=1)
@@ -46,14 +47,15 @@ def find_groups(
     return numbers, np.einsum("ij,ij->i", rows, centres[groups]), centres[used]
 
 
-def _finest_peak(scores: np.ndarray) -> int:
+def _finest_peak(scores: np.ndarray, rows: int) -> int:
     """The best cut, or a finer one that stands well above the dip between them.
 
-    Two or three broad kinds often score best, and hide the groups within them.
+    Two or three broad kinds often score best, and hide the groups within them. With few
+    `rows`, the scores rise and fall more by chance.
     """
     best = int(scores.argmax())
     rises = scores[best:] - np.minimum.accumulate(scores[best:])
-    return best + int(rises.argmax()) if rises.max() >= _CLEAR_RISE else best
+    return best + int(rises.argmax()) if rises.max() >= max(_CLEAR_RISE, rows**-0.5) else best
 
 
 def _silhouette(rows: np.ndarray, groups: np.ndarray) -> float:

@@ -9,6 +9,8 @@ from prototypes.geometry import unit_rows
 _ALL_PAIRS = 5000
 _CELL_ROWS, _CELLS_SEARCHED = 200, 8
 _SAMPLE, _ROWS_AT_ONCE = 8192, 8192
+# A row that is this near the centre has no direction but that of its rounding errors.
+_ROUNDING = 1e-3
 
 
 def principal_rows(vectors: np.ndarray, width: int) -> np.ndarray:
@@ -17,7 +19,9 @@ def principal_rows(vectors: np.ndarray, width: int) -> np.ndarray:
     centre = sample.mean(axis=0)
     sample -= centre
     directions = np.linalg.eigh(sample.T @ sample)[1][:, : -width - 1 : -1].copy()
-    return unit_rows(vectors @ directions - centre @ directions)
+    rows = vectors @ directions - centre @ directions
+    rows[np.einsum("ij,ij->i", rows, rows) < _ROUNDING**2] = 0
+    return unit_rows(rows)
 
 
 def nearest_rows(vectors: np.ndarray, count: int, of: np.ndarray | None = None) -> np.ndarray:

@@ -38,8 +38,17 @@ def test_the_number_of_groups_is_found(count, kinds):
     assert len(np.unique(clusters.lay_out(centres), axis=0)) == kinds
 
 
-def test_equal_rows_are_one_group():
-    assert not clusters.find_groups(unit_rows(np.ones((30, 8))), None)[0].any()
+@pytest.mark.parametrize("rounding", [0, 1e-7])
+def test_equal_rows_are_one_group(rounding):
+    rows = unit_rows(np.random.default_rng(0).normal(1, rounding, (30, 8)))
+    assert not clusters.find_groups(rows, None)[0].any()
+
+
+def test_small_groups_are_not_split_by_chance():
+    counts = [
+        len(clusters.find_groups(classes(24, 3, seed, 0.2)[0], None)[2]) for seed in range(30)
+    ]
+    assert set(counts) == {3}
 
 
 @pytest.mark.parametrize(
