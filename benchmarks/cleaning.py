@@ -31,6 +31,11 @@ def pairs_in(groups: list[list[Path]]) -> Pairs:
     return {pair for group in groups for pair in itertools.combinations(sorted(group), 2)}
 
 
+def report(method: str, found: Pairs, truth: Pairs) -> None:
+    right = len(found & truth)
+    row(method, f"{right / len(truth):.3f}", f"{right / len(found):.3f}")
+
+
 def copies(library: Library, data: Path, half: str, folder: Path) -> None:
     """Each photo and two edited copies of it, among other flowers of the same kinds."""
     photos = [
@@ -50,12 +55,8 @@ def copies(library: Library, data: Path, half: str, folder: Path) -> None:
             (folder / f"other-{number}.jpg").write_bytes(source.read_bytes())
     truth, found = pairs_in(groups), library.duplicates(folder)
 
-    def report(method: str, pairs: Pairs) -> None:
-        right = len(pairs & truth)
-        row(method, f"{right / len(truth):.3f}", f"{right / len(pairs):.3f}")
-
     header(f"{len(truth):,} pairs of copies", "Recall", "Precision")
-    report("`duplicates`", pairs_in([list(group.paths) for group in found]))
+    report("`duplicates`", pairs_in([list(group.paths) for group in found]), truth)
     paths = sorted(folder.iterdir())
     bits = np.array([imagehash.phash(Image.open(path)).hash.ravel() for path in paths], np.float32)
     distances = bits @ (1 - bits).T + (1 - bits) @ bits.T
@@ -65,10 +66,25 @@ def copies(library: Library, data: Path, half: str, folder: Path) -> None:
         if len(pairs & truth) < 0.99 * len(pairs):
             break
         best = pairs
-    report("pHash, at its best distance for precision 0.99", best)
+    report("pHash, at its best distance for precision 0.99", best, truth)
+    turned_copies(library, data, half, folder.with_name("turned copies"))
     print(f"\nBest copy is the original: {np.mean([g.best.stem.isdecimal() for g in found]):.1%}")
     for group in library.duplicates(data / "flowers"):
         print("Grouped among all flowers:", *(path.name for path in group.paths))
+
+
+def turned_copies(library: Library, data: Path, half: str, folder: Path) -> None:
+    """Each photo and one copy that is mirrored or turned, and then edited."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random, truth = np.random.default_rng(2), set()
+    for number, source in enumerate(half_of(sorted(data.glob("*/images/*")), half)):
+        copy, original = folder / f"{number}-turned.jpg", folder / f"{number}.jpg"
+        original.write_bytes(source.read_bytes())
+        image = Image.open(source).convert("RGB").transpose(Image.Transpose(number % 7))
+        EDITS[number % 5](image, random).save(copy, quality=90)
+        truth.add((copy, original))
+    found = pairs_in([list(group.paths) for group in library.duplicates(folder)])
+    report(f"`duplicates`, {len(truth)} that are also turned or mirrored", found, truth)
 
 
 def swapped_labels(library: Library, data: Path, half: str) -> None:

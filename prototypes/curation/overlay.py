@@ -9,11 +9,14 @@ import itertools
 
 import cv2
 import numpy as np
+from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
 
 from prototypes.geometry import unit_rows
 
 SIDE = 128
+# The turn that undoes each turn.
+UNDOING = np.array([0, 1, 2, 3, 4, 6, 5, 7])
 # What a crop may have cut from each of the four sides.
 _MARGINS = (0, 0.06, 0.12, 0.18)
 _SPANS = np.array([(start, 1 - end) for start, end in itertools.product(_MARGINS, repeat=2)])
@@ -37,16 +40,46 @@ def sketch_detail(sketches: np.ndarray) -> np.ndarray:
     return unit_rows(detail) * (detail.std(axis=1, keepdims=True) > 0.2)
 
 
-def best_crops(detail: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each (whole, part): the best correlation of the part with a crop of the whole, and
-    that crop as shares, [[top, bottom], [left, right]]."""
+def turned(pictures: np.ndarray, turn: int) -> np.ndarray:
+    """Square pictures in one of their 8 positions, of which 0 is as they lie."""
+    pictures = pictures[..., :: -1 if turn & 1 else 1, :: -1 if turn & 2 else 1]
+    return pictures.mT if turn & 4 else pictures
+
+
+def likeness_by_turn(detail: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(pairs, 8): the correlation of each pair's first with its second in every position."""
+    side, result = round(detail.shape[1] ** 0.5), np.empty((len(pairs), 8), np.float32)
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        first, second = detail[pairs[some].T].reshape(2, -1, side, side)
+        for turn in range(8):
+            result[some, turn] = np.einsum("nyx,nyx->n", first, turned(second, turn))
+    return result
+
+
+def spectra(detail: np.ndarray) -> np.ndarray:
+    """Unit rows that are the same in all 8 positions, which only negate and transpose a DCT."""
     side = round(detail.shape[1] ** 0.5)
+    sizes = abs(dctn(detail.reshape(-1, side, side), axes=(1, 2), norm="ortho")[:, :12, :12])
+    down, across = np.triu_indices(12, 1)
+    one, other = sizes[:, down, across], sizes[:, across, down]
+    return unit_rows(np.sqrt(np.hstack([np.maximum(one, other), np.minimum(one, other)])))
+
+
+def best_crops(
+    detail: np.ndarray, pairs: np.ndarray, turns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each (whole, part): the best correlation of the turned part with a crop of the whole,
+    and that crop as shares, [[top, bottom], [left, right]]."""
+    side = round(detail.shape[1] ** 0.5)
+    cells = np.stack([turned(np.arange(side**2).reshape(side, -1), n).ravel() for n in range(8)])
     zoom = _zooms(side)
     flat, gram = zoom.reshape(len(zoom), -1), (zoom.mT @ zoom).reshape(len(zoom), -1)
     scores, choices = np.empty(len(pairs), np.float32), np.empty(len(pairs), int)
     for start in range(0, len(pairs), _PAIRS_AT_ONCE):
         some = slice(start, start + _PAIRS_AT_ONCE)
-        whole, part = detail[pairs[some].T].reshape(2, -1, 1, side, side)
+        whole = detail[pairs[some, 0]].reshape(-1, 1, side, side)
+        part = detail[pairs[some, 1:], cells[turns[some]]].reshape(whole.shape)
         # A crop is Y·whole·Xᵀ. Its product with the part and its length are linear in X and XᵀX.
         cut = zoom @ whole
         product = (part.mT @ cut).reshape(-1, side * side) @ flat.T

@@ -1,13 +1,16 @@
-"""Which pictures are copies of one another: resized, recompressed, cropped or recoloured.
+"""Which pictures are copies of one another: resized, recompressed, cropped, recoloured or turned.
 
-Neighbours by vector and by sketch are the candidates. Sketches sift them, and the files decide.
+Neighbours by vector, by sketch and by its spectrum are the candidates. Sketches sift them, and the
+files decide.
 """
 
 import functools
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -26,9 +29,10 @@ _NEIGHBOURS = 4
 # Correlations of detail that 99% of edited copies reach: sketches as they lie, sketches after the
 # best crop, and the files' pixels. Other shots of the same subject stay near 0.4 on the last.
 _AS_THEY_LIE, _AFTER_CROP, _PIXELS_AGREE = 0.25, 0.76, 0.85
-# Of more pairs than this, the rest go on only if sketches and centred vectors together agree so
-# far.
-_ALWAYS_TRIED, _TOGETHER = 10_000, 0.9
+# Chance likenesses multiply with the pictures. So a dearer test takes this many pairs, and beyond
+# them only those whose sketches and centred vectors together reach this sum.
+_WORTH_CROPPING, _WORTH_READING = (10_000, 0.9), (3000, 0.93)
+_VECTORS_WEIGH = 0.2
 # What is asked of sketches where a file is not at hand.
 _SKETCHES_ALONE = 0.95
 # Sketches whose levels differ by no more than this need no further proof.
@@ -73,6 +77,20 @@ def _joined(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return connected_components(links, directed=False)[1][groups]
 
 
+def _promising(promise: np.ndarray, always: int, enough: float) -> np.ndarray:
+    """The places of the `always` highest and of all that have `enough`, from the highest down."""
+    return np.argsort(-promise, kind="stable")[: max(always, (promise >= enough).sum())]
+
+
+class _Trials(NamedTuple):
+    """Pairs of a whole and a part, with the turn and crop that suit them, and their correlation."""
+
+    pairs: np.ndarray
+    turns: np.ndarray
+    crops: np.ndarray
+    scores: np.ndarray
+
+
 class _Judge:
     """What is known of some pictures, by row."""
 
@@ -87,6 +105,7 @@ class _Judge:
         self._sketches = np.frombuffer(content, np.uint8).reshape(-1, SKETCH_SIDE, SKETCH_SIDE, 3)
         self._detail = np.zeros((len(pictures), SKETCH_SIDE**2), np.float32)
         self._detail[self._sketched] = overlay.sketch_detail(self._sketches[self._sketched])
+        self._spectra = overlay.spectra(self._detail)
         self._detailed = np.asarray(self._detail.any(axis=1))
         self._reach = np.zeros(len(pictures), np.float32)
 
@@ -96,6 +115,7 @@ class _Judge:
         for table, table_row, usable in (
             (self._vectors, self._vector_row, self._vector_row >= 0),
             (self._detail, np.arange(len(self._detail)), self._detailed),
+            (self._spectra, np.arange(len(self._detail)), self._detailed),
         ):
             own = rows[usable[rows]]
             if len(own) > 1 and len(askers := np.flatnonzero(asking[own])):
@@ -112,43 +132,47 @@ class _Judge:
         unseen, pairs = pairs[~seen], pairs[seen]
         distances = 1 - products(self._vectors, *self._vector_row[unseen.T])
         groups = _joined(groups, unseen[distances <= self._reach[unseen].min(axis=1)])
-        likeness = products(self._detail, *pairs.T)
-        close = pairs[(likeness > 0.99) | (likeness == 0)]
+        by_turn = overlay.likeness_by_turn(self._detail, pairs)
+        close = pairs[(by_turn[:, 0] > 0.99) | (by_turn[:, 0] == 0)]
         one, other = self._sketches[close.T]
         gaps = (np.maximum(one, other) - np.minimum(one, other)).max(axis=(1, 2, 3))
         groups = _joined(groups, close[gaps <= _ROUNDING])
-        open_pairs = (likeness >= _AS_THEY_LIE) & np.not_equal(*groups[pairs.T])
-        pairs = self._promising(pairs[open_pairs], likeness[open_pairs])
-        # Either of a pair may be the crop.
-        both = np.concatenate([pairs, pairs[:, ::-1]])
-        scores, crops = overlay.best_crops(self._detail, both)
-        better = np.arange(len(pairs)) + len(pairs) * scores.reshape(2, -1).argmax(axis=0)
-        better = better[np.argsort(-scores[better], kind="stable")]
-        better = better[scores[better] >= _AFTER_CROP]
-        return self._merge_by_files(groups, both[better], scores[better], crops[better])
+        # A pair is tried as it lies, and in its best position if that is another.
+        tried = (by_turn >= _AS_THEY_LIE) & (by_turn == by_turn.max(axis=1, keepdims=True))
+        tried[:, 0] = by_turn[:, 0] >= _AS_THEY_LIE
+        numbers, turns = np.nonzero(tried & np.not_equal(*groups[pairs.T])[:, None])
+        trials = self._cropped(pairs[numbers], turns, by_turn[numbers, turns])
+        return self._merge_by_files(groups, trials)
 
-    def _promising(self, pairs: np.ndarray, likeness: np.ndarray) -> np.ndarray:
-        if len(pairs) <= _ALWAYS_TRIED:
-            return pairs
-        embedded = (self._vector_row[pairs] >= 0).all(axis=1)
-        # A change of colour can take the vectors far apart, but then the sketches agree.
-        cosines = likeness - 0.5
+    def _cropped(self, pairs: np.ndarray, turns: np.ndarray, likeness: np.ndarray) -> _Trials:
+        """Those whose sketches agree after the best crop, the likeliest first."""
+        cosines, embedded = np.ones(len(pairs)), (self._vector_row[pairs] >= 0).all(axis=1)
         if embedded.any():
-            found = centred_products(self._vectors, *self._vector_row[pairs[embedded].T])
-            cosines[embedded] = np.maximum(cosines[embedded], found)
-        promise = likeness + np.where(embedded, cosines, 1)
-        return pairs[promise >= min(_TOGETHER, np.sort(promise)[-_ALWAYS_TRIED])]
+            rows = self._vector_row[pairs[embedded].T]
+            cosines[embedded] = centred_products(self._vectors, *rows)
+        # A change of colour can take the vectors far apart, but then the sketches agree.
+        kept = _promising(likeness + np.maximum(cosines, likeness - 0.5), *_WORTH_CROPPING)
+        # Either of a pair may be the crop.
+        both = np.concatenate([pairs[kept], pairs[kept, ::-1]])
+        turns = np.concatenate([turns[kept], overlay.UNDOING[turns[kept]]])
+        scores, crops = overlay.best_crops(self._detail, both, turns)
+        better = np.arange(len(kept)) + len(kept) * scores.reshape(2, -1).argmax(axis=0)
+        promise = scores[better] + _VECTORS_WEIGH * cosines[kept]
+        agreeing = scores[better] >= _AFTER_CROP
+        better = better[agreeing][_promising(promise[agreeing], *_WORTH_READING)]
+        return _Trials(both[better], turns[better], crops[better], scores[better])
 
-    def _merge_by_files(
-        self, groups: np.ndarray, pairs: np.ndarray, scores: np.ndarray, crops: np.ndarray
-    ) -> np.ndarray:
-        database, reporter = self._workspace.database, self._workspace.reporter
+    def _merge_by_files(self, groups: np.ndarray, trials: _Trials) -> np.ndarray:
+        (pairs, turns, crops, scores), reporter = trials, self._workspace.reporter
+        paths, wanted = defaultdict(list), np.unique(self._pictures[pairs]).tolist()
+        for file in selection.files_of(self._workspace.database, selection.Selection(), wanted):
+            paths[file.picture].append(os.fsdecode(file.path))
 
         @functools.lru_cache(maxsize=4096)
         def pixels(row: int) -> np.ndarray | None:
-            for file in selection.files_of(database, selection.Selection(), [self._pictures[row]]):
+            for path in paths[self._pictures[row]]:
                 with suppress(PictureError):
-                    grey = read_picture(os.fsdecode(file.path), overlay.SIDE).image.convert("L")
+                    grey = read_picture(path, overlay.SIDE).image.convert("L")
                     return np.asarray(grey.resize((overlay.SIDE, overlay.SIDE)))
             return None
 
@@ -156,6 +180,7 @@ class _Judge:
             whole, part = map(pixels, pairs[number].tolist())
             if whole is None or part is None:
                 return bool(scores[number] >= _SKETCHES_ALONE)
+            part = np.ascontiguousarray(overlay.turned(part, turns[number]))
             return overlay.coincide(whole, part, crops[number], _PIXELS_AGREE)
 
         # Each group's likeliest pair goes first, since a proof makes others needless.

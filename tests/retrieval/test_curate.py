@@ -33,6 +33,19 @@ def test_edited_copies_are_grouped_and_nothing_is_touched(library, photos):
     assert before == {p: (p.stat().st_mtime_ns, p.read_bytes()) for p in photos.iterdir()}
 
 
+def test_mirrored_and_turned_copies_are_grouped_also_when_cropped(library, tmp_path):
+    fill(tmp_path / "a", 30)
+    for turn in Image.Transpose:
+        folder = tmp_path / "a" / turn.name
+        folder.mkdir()
+        # Either the first or the second of the pair is the crop.
+        crop = cat().transpose(turn).resize((300, 300)).crop((25, 0, 300, 280))
+        crop.save(folder / ("a.jpg" if turn % 2 else "z.jpg"))
+        cat().save(folder / "m.jpg", quality=80 + turn)
+        assert [len(group.paths) for group in library.duplicates(folder)] == [2], turn
+    assert [len(group.paths) for group in library.duplicates(tmp_path / "a")] == [14]
+
+
 def page_of_text(seed):
     random, page = np.random.default_rng(seed), Image.new("RGB", (850, 1100), "white")
     draw, font = ImageDraw.Draw(page), ImageFont.load_default(15)
