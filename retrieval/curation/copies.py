@@ -29,6 +29,8 @@ _NEIGHBOURS = 4
 # Correlations of detail that 99% of edited copies reach: sketches as they lie, sketches after the
 # best crop, and the files' pixels. Other shots of the same subject stay near 0.4 on the last.
 _AS_THEY_LIE, _AFTER_CROP, _PIXELS_AGREE = 0.25, 0.76, 0.85
+# Seven more positions are seven more chances for plain pictures to agree.
+_TURNED_PIXELS_AGREE = 0.95
 # Chance likenesses multiply with the pictures. So a dearer test takes this many pairs, and beyond
 # them only those whose sketches and centred vectors together reach this sum.
 _WORTH_CROPPING, _WORTH_READING = (10_000, 0.9), (3000, 0.93)
@@ -181,7 +183,8 @@ class _Judge:
             if whole is None or part is None:
                 return bool(scores[number] >= _SKETCHES_ALONE)
             part = np.ascontiguousarray(overlay.turned(part, turns[number]))
-            return overlay.coincide(whole, part, crops[number], _PIXELS_AGREE)
+            least = _TURNED_PIXELS_AGREE if turns[number] else _PIXELS_AGREE
+            return overlay.coincide(whole, part, crops[number], least)
 
         # Each group's likeliest pair goes first, since a proof makes others needless.
         waiting = np.arange(len(pairs))
