@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Ranking = tuple[np.ndarray, np.ndarray]
 # Fewer candidates than this are quicker to read and score than to filter inside FAISS.
-FEW = 4096
+_FEW = 4096
 # How many of a compressed shortlist are scored before asking whether more are needed.
 _FIRST_SCORED = 256
 _LONGEST_STRETCH = 16_384
@@ -65,7 +65,7 @@ class Neighbours:
     def candidates(self, query: np.ndarray, count: int, among: Sequence[int] | None) -> Candidates:
         """Every picture, or all of `among`, for a caller who wants about `count` near ones."""
         database, encoder = self._database, self._encoder
-        if among is not None and len(among) <= max(FEW, count):
+        if among is not None and len(among) <= max(_FEW, count):
             return Candidates(vectors.blocks_of(database, encoder, among), iter(()), True)
         # Reading a mapped file that has since been cut short would end the process.
         self._harms += not all(shards.is_intact(database, shard) for shard in self._open)

@@ -15,7 +15,7 @@ from indexers.catalog.database import Database
 from indexers.catalog.selection import Selection
 from indexers.errors import InputError
 from indexers.machine import AnyPath
-from indexers.neighbours import FEW, Neighbours
+from indexers.neighbours import Neighbours
 from retrieval import indexing
 from retrieval.arguments import outermost
 from retrieval.dates import When, start_of
@@ -27,7 +27,7 @@ from retrieval.spelling import Spelling
 from retrieval.workspace import Workspace
 
 Ranking = tuple[Sequence[int], Sequence[float | None]]
-_TRIES_UNFILTERED = 3
+_TRIES_UNFILTERED, _QUICK_TO_LIST = 3, 20_000
 
 
 @dataclass(frozen=True)
@@ -104,13 +104,11 @@ def _by_score(
     chosen: Selection,
     eligible: list[int] | None,
 ) -> Callable[[int], Ranking]:
-    """Listing all eligible pictures is slow, so the first rankings try without, unless they are
-    few.
-    """
+    """Listing many eligible pictures is slow, so the first rankings try without."""
     tries = itertools.count(1)
     if eligible is None and chosen.folders:
-        some = selection.pictures(database, chosen, FEW + 1)
-        eligible = some if len(some) <= FEW else None
+        some = selection.pictures(database, chosen, _QUICK_TO_LIST + 1)
+        eligible = some if len(some) <= _QUICK_TO_LIST else None
 
     def rank(depth: int) -> Ranking:
         nonlocal eligible

@@ -54,7 +54,7 @@ def _duplicates(event: widgets.Event) -> None:
             "Find duplicates", [folder], lambda: library().duplicates(folder, scan=False)
         )
     if groups is None:
-        say("Finds exact copies, and resized, recompressed, cropped or recoloured ones.")
+        say("Finds exact copies, and resized, recompressed, cropped, recoloured or turned ones.")
         return
     rows = [
         {"group": number, "copy": "other" if place else "best", "path": path}
