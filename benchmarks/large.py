@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from benchmarks.datasets import arguments_and_library
 from benchmarks.measure import MODEL, PROTOLENS, header, row, run
 from benchmarks.speed import distinct_copies
 from retrieval import Library
+from retrieval.ui.app import SCREENS
 
 COUNT = 50_000
 EMPTY_APP = 'import streamlit as st\nst.text("said " + st.text_input("Search"))\n'
@@ -32,6 +34,8 @@ NEW_GRID = """() => {
     if (fresh) window.seen = key;
     return fresh;
 }"""
+DRAWN = """() => document.querySelector(
+    '[data-test-script-state=notRunning] [data-testid=stMain] :is(button, input)')"""
 
 
 def grow(source: Library, data: Path, work: Path) -> None:
@@ -117,6 +121,10 @@ def app(work: Path, classes: str) -> None:
                 new_grid()
                 seconds = median_wait(page, prepare, enter, new_grid)
                 row(title, f"{seconds:.2f} s", f"{seconds / empty:.1f}")
+            for screen in SCREENS:
+                opening = partial(page.goto, f"{address}/{screen}".removesuffix("search"))
+                seconds = median_wait(page, int, opening, lambda _: page.wait_for_function(DRAWN))
+                row(f"Loading {screen.title()}", f"{seconds:.2f} s", f"{seconds / empty:.1f}")
 
 
 def main() -> None:

@@ -68,7 +68,13 @@ def timed(job: Callable[[np.ndarray], set[int]], query: np.ndarray) -> tuple[flo
 
 
 def in_process(work: Path, vectors: np.ndarray, kind: str, queries: np.ndarray) -> None:
-    """`Library.search` from the query's vector to the hits."""
+    """`Library.search` from the query's vector to the hits.
+
+    NumPy's vectors are in memory, so the catalog is first read into the system's file cache.
+    """
+    with open(work / "library/catalog.sqlite", "rb") as catalog:
+        while catalog.read(1 << 24):
+            pass
 
     def ours(query: np.ndarray) -> set[int]:
         encoded.return_value = query[None]
@@ -88,7 +94,7 @@ def in_process(work: Path, vectors: np.ndarray, kind: str, queries: np.ndarray) 
     row(
         f"One query by {kind} beside NumPy",
         f"{mine * 1e3:.1f} ms",
-        f"{theirs * 1e3:.0f} ms",
+        f"{theirs * 1e3:.1f} ms",
         verdict,
     )
 
