@@ -15,7 +15,7 @@ from benchmarks.measure import MODEL, header, row
 from benchmarks.speed import distinct_copies
 from retrieval import Library, Reporter
 
-COUNT, START_UP = 1500, 250
+COUNT, START_UP = 4000, 500
 
 
 class Stopwatch(Reporter):

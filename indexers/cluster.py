@@ -18,8 +18,10 @@ from indexers.encoders.base import Encoder
 from indexers.errors import ClusterError, ProtolensError
 from indexers.reading import Reader
 
-# A task should take about a second, so that little is lost with a worker or spent on scheduling.
-_JOBS_PER_CPU_TASK, _JOBS_PER_GPU_TASK = 32, 512
+# A worker idles for about 0.1 s between tasks, so they are long: seconds of work at most, which are
+# lost with a worker. A small run gets shorter ones, so that all workers have several.
+_JOBS_PER_CPU_TASK, _JOBS_PER_GPU_TASK = (32, 256), (512, 2048)
+_TASKS_PER_WORKER = 6
 _MOST_CPUS_PER_GPU = 16
 _SECONDS_TO_ANSWER = 5
 
@@ -91,7 +93,9 @@ def _run(ray: Any, plan: Plan, jobs: list[Job]) -> Iterator[list[Outcome]]:
     shares = [int(node.get("CPU", 0) // node["GPU"]) for node in nodes if node.get("GPU")]
     on_gpus = bool(shares) and plan.may_use_gpus
     cpus = min(*shares, _MOST_CPUS_PER_GPU) if on_gpus else 1
-    size = _JOBS_PER_GPU_TASK if on_gpus else _JOBS_PER_CPU_TASK
+    workers = max(1, sum(node.get("GPU" if on_gpus else "CPU", 0) for node in nodes))
+    least, most = _JOBS_PER_GPU_TASK if on_gpus else _JOBS_PER_CPU_TASK
+    size = min(most, max(least, int(len(jobs) / workers / _TASKS_PER_WORKER)))
     tasks = [
         pyarrow.Table.from_pylist([job._asdict() for job in jobs[start : start + size]])
         for start in range(0, len(jobs), size)
