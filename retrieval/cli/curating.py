@@ -28,7 +28,7 @@ _FILE = click.Path()
 def duplicates_command(library: Library, style: str, **options: Any) -> None:
     """Find exact and edited copies, and suggest the best of each.
 
-    Copies may be resized, recompressed, cropped or recoloured. Nothing is deleted.
+    Copies may be resized, recompressed, cropped, recoloured or turned. Nothing is deleted.
 
     \b
     Example:
