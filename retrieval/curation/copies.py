@@ -191,15 +191,15 @@ class _Judge:
         with ThreadPoolExecutor(core_count()) as pool:
             while len(waiting := waiting[np.not_equal(*groups[pairs[waiting].T])]):
                 firsts = np.unique(groups[pairs[waiting]].ravel(), return_index=True)[1] // 2
-                turn = waiting[np.unique(firsts)]
-                turn = turn[np.argsort(pairs[turn].min(axis=1), kind="stable")]
+                now = waiting[np.unique(firsts)]
+                now = now[np.argsort(pairs[now].min(axis=1), kind="stable")]
                 verdicts: list[bool] = []
-                for start in range(0, len(turn), 256):
+                for start in range(0, len(now), 256):
                     reporter.progress(_STAGE, len(pairs) - len(waiting) + start, len(pairs))
-                    verdicts += pool.map(agree, turn[start : start + 256])
+                    verdicts += pool.map(agree, now[start : start + 256])
                 groups, waiting = (
-                    _joined(groups, pairs[turn[verdicts]]),
-                    np.setdiff1d(waiting, turn),
+                    _joined(groups, pairs[now[verdicts]]),
+                    np.setdiff1d(waiting, now),
                 )
         reporter.progress(_STAGE, len(pairs), len(pairs))
         return groups
