@@ -45,12 +45,6 @@ def blocks_of(database: Database, encoder: str, pictures: Iterable[int]) -> Iter
             yield _block(rows)
 
 
-def numbered(database: Database, numbers: list[int]) -> Block:
-    """The rows of these numbers that still exist. This is the quickest way to scattered rows."""
-    sql = "SELECT picture, vector FROM vectors WHERE id IN (SELECT value FROM json_each(?))"
-    return _block(database.rows(sql, [id_list(numbers)]))
-
-
 def of_pictures(database: Database, encoder: str, pictures: list[int]) -> Block:
     """The same, as one block."""
     found, vectors = np.empty(len(pictures), np.int64), np.empty((0, 0), np.float32)
@@ -61,6 +55,12 @@ def of_pictures(database: Database, encoder: str, pictures: list[int]) -> Block:
         start, end = end, end + len(block.pictures)
         found[start:end], vectors[start:end] = block
     return Block(found[:end], vectors[:end])
+
+
+def numbered(database: Database, numbers: list[int]) -> Block:
+    """The rows of these numbers that still exist. This is the quickest way to scattered rows."""
+    sql = "SELECT picture, vector FROM vectors WHERE id IN (SELECT value FROM json_each(?))"
+    return _block(database.rows(sql, [id_list(numbers)]))
 
 
 def of_content(database: Database, encoder: str, content_hash: bytes) -> np.ndarray | None:

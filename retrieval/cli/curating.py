@@ -16,6 +16,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import as_row, print_rows
 from retrieval.cli.progress import notice
+from retrieval.curation import listing
 
 _FILE = click.Path()
 
@@ -36,16 +37,10 @@ def duplicates_command(library: Library, style: str, **options: Any) -> None:
     """
     groups = library.duplicates(**options)
     if style == "text":
-        rows = [
-            {"group": number, "copy": "other" if place else "best", "path": path}
-            for number, group in enumerate(groups, 1)
-            for place, path in enumerate(group.paths)
-        ]
-        print_rows(rows, style, ["group", "copy", "path"])
+        print_rows(listing.file_rows(groups), style, ["group", "copy", "path"])
     else:
         print_rows(map(as_row, groups), style, ["paths", "best", "exact"])
-    spare = sum(len(group.paths) - 1 for group in groups)
-    notice(f"Groups: {len(groups):,}. Files beside the best copies: {spare:,}.")
+    notice(listing.summary(groups))
 
 
 @click.command("cluster")

@@ -33,7 +33,10 @@ def import_vectors(
     """Read an .npz or clip-retrieval's output. A stopped import goes on when it is run again."""
     if path.is_dir():
         from retrieval.vectors.clip_retrieval import open_output
-    source = open_output(path) if path.is_dir() else open_npz(path)
+
+        source = open_output(path)
+    else:
+        source = open_npz(path)
     encoder = workspace.check_encoder(encoder or source.encoder or "clip")
     if source.encoder and source.encoder != encoder:
         raise InputError(f"{path} holds {source.encoder} vectors, not {encoder} vectors.")

@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from prototypes.curation.clusters import map_size
 from retrieval import InputError
+from retrieval.curation import listing
 from retrieval.results import Audit, Cluster, Duplicates, Finding
 from retrieval.tables import csv_bytes
 from retrieval.ui import marking, widgets
@@ -56,14 +56,9 @@ def _duplicates(event: widgets.Event) -> None:
     if groups is None:
         say("Finds exact copies, and resized, recompressed, cropped, recoloured or turned ones.")
         return
-    rows = [
-        {"group": number, "copy": "other" if place else "best", "path": path}
-        for number, group in enumerate(groups, 1)
-        for place, path in enumerate(group.paths)
-    ]
+    rows = listing.file_rows(groups)
     with st.container(horizontal=True, vertical_alignment="center"):
-        spare = len(rows) - len(groups)
-        say(f"Groups: {len(groups):,}. Files beside the best copies: {spare:,}.", "quiet")
+        say(listing.summary(groups), "quiet")
         _download(rows, "duplicates.csv")
     page = widgets.page_number(event, ("duplicates", folder))
     tiles: list[Any] = [
@@ -83,6 +78,9 @@ def _groups(event: widgets.Event) -> None:
     if not groups:
         say("Sorts the pictures into natural groups, with no labels, and lays them out on a map.")
         return
+    # Imported here, as the app loads every screen at its start, and this brings FAISS and SciPy.
+    from prototypes.curation.clusters import map_size
+
     if clicked := widgets.take_event("map").paths:
         st.session_state["cluster"] = clicked[0]
     group = next((g for g in groups if g.typical[0] == st.session_state.get("cluster")), groups[0])
